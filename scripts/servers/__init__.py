@@ -1,0 +1,9 @@
+"""Real Kafka and Redis on loopback, without Docker, for tests, benchmarks and trying things."""
+
+from .cluster import Cluster
+from .jars import kafka_classpath
+from .kafka import Kafka
+from .process import ServerError
+from .redis import Redis
+
+__all__ = ["Cluster", "Kafka", "Redis", "ServerError", "kafka_classpath"]

@@ -1,0 +1,103 @@
+from fractions import Fraction
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+
+from tests.oracle import CASE_NAMES, Oracle, equal_frequency_edges, read_case
+from tests.strategies import histories
+
+
+def after(commands):
+    oracle = Oracle()
+    for command in commands:
+        oracle.apply(command)
+    return oracle
+
+
+def creation(decision, **fields):
+    return {"type": "create_space", "decision": decision, "beta": 0, **fields}
+
+
+def structure(name, cells, **fields):
+    return {"type": "add_structure", "name": name, "columns": {name: cells}, **fields}
+
+
+@pytest.mark.parametrize("name", CASE_NAMES)
+def test_cases(name):
+    commands, expected = read_case(name)
+    assert {version: after(commands[:version]).sets() for version in expected} == expected
+
+
+def test_measures_of_paper_2_example_1():
+    oracle = after(read_case("warts")[0])
+    measures = [*oracle.structure_measures().values(), *oracle.measures().values()]
+    assert [str(m["classes"]["0"]["roughness"]) for m in measures] == ["1/3", "4/5", "1/5", "9/11"]
+    assert [str(m["dependence"]) for m in measures] == ["9/10", "3/5", "19/20", "11/20"]
+
+
+def test_an_object_in_two_lower_sets_is_a_conflict():
+    measures = after(read_case("conflict")[0]).measures()["optimistic"]
+    regions = {"accept": 3, "defer": 0, "conflict": 1, "reject": 3, "roughness": 0}
+    assert measures == {"dependence": Fraction(6, 7), "classes": {"a": regions, "b": regions}}
+
+
+def test_only_numbers_are_equal_across_types():
+    oracle = after([creation([1] * 6), structure("p", [1, 1.0, "1", True, None, None])])
+    granules = [oracle.granule("p", x) for x in "1345"]
+    assert granules == [["1", "2"], ["3"], ["4"], ["5", "6"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "count", "edges"),
+    [
+        ([5, 4, None, 3, 2, 1], 2, [3]),
+        ([0, 1, 9, 9, 9, 9, 9], 3, [1]),
+        ([7, 7.0], 4, []),
+        ([None], 2, []),
+    ],
+)
+def test_equal_frequency_edges(cells, count, edges):
+    assert equal_frequency_edges(cells, count) == edges
+
+
+def test_consensus_counts_only_the_lower_votes_cast():
+    oracle = after(
+        [
+            creation(["a", "b", None], models=["consensus:0.6", "consensus:0.7"]),
+            structure("p", [0, 1, 0]),
+            structure("q", [0, 1, 0]),
+            structure("r", [0, 1, 1]),
+            structure("abstains", [0, 0, 0]),
+        ]
+    )
+    assert oracle.sets() == {
+        "consensus:0.6": {
+            "a": {"lower": ["1", "3"], "upper": ["1", "3"]},
+            "b": {"lower": ["2"], "upper": ["2"]},
+        },
+        "consensus:0.7": {
+            "a": {"lower": ["1"], "upper": ["1", "3"]},
+            "b": {"lower": ["2"], "upper": ["2", "3"]},
+        },
+    }
+
+
+def test_generated_histories_reach_every_command_relation_and_size():
+    seen = set()
+
+    @settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=HealthCheck)
+    @given(histories())
+    def collect(commands):
+        oracle = after(commands)
+        seen.update(command["type"] for command in commands)
+        seen.update(structure.relation["kind"] for structure in oracle.structures.values())
+        seen.update(model.partition(":")[0] for model in oracle.models)
+        seen.update(f"over {size}" for size in (64, 128) if oracle.next_position > size)
+
+    collect()
+    assert seen == {
+        *("create_space", "add_structure", "replace_structure", "remove_structure"),
+        *("label_objects", "add_objects", "remove_objects"),
+        *("equivalence", "bins", "tolerance", "optimistic", "pessimistic", "consensus"),
+        *("over 64", "over 128"),
+    }

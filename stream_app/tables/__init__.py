@@ -1,0 +1,1 @@
+"""Turns users' files and DataFrames into plans, and results into files."""

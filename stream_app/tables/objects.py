@@ -1,0 +1,106 @@
+"""Reads the columns that are about the objects themselves: their ids and their decision."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stream_app.errors import BadInput, quoted
+from stream_app.tables.attributes import MAX_CATEGORIES, Attribute
+from stream_app.tables.numerals import are_codes, plain_numbers
+from stream_app.tables.table import Column, first_true, listed
+from stream_app.tables.words import Words, check_case, commonest_case, read_words
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
+
+
+def read_ids(column: Column) -> pa.Array:
+    """Ids as text, exactly as written. None may be missing or repeated."""
+    words = read_words(column)
+    if (row := first_true(pc.is_null(words.codes))) is not None:
+        raise column.fault(row, "the id is missing.")
+    if len(words.distinct) < len(words.codes):
+        repeated = np.flatnonzero(words.counts() > 1)
+        first, second = np.flatnonzero(words.codes.to_numpy() == repeated[0])[:2]
+        raise BadInput(
+            f"Column {quoted(column.name)} repeats ids: {_some(words.distinct.take(repeated))}. "
+            f"The first is in rows {column.row_numbers[first]} and {column.row_numbers[second]}."
+        )
+    return words.distinct
+
+
+def match_rows(ids: pa.Array, objects: pa.Array) -> pa.Array | None:
+    """The row of each object, or None if the rows are in object order already."""
+    objects = objects.cast(pa.string())
+    if ids.equals(objects):
+        return None
+    rows = pc.index_in(objects, ids)
+    if not rows.null_count and len(ids) == len(objects):
+        return rows
+    faults = []
+    if len(absent := objects.filter(pc.is_null(rows))):
+        faults.append(f"Missing from the table: {_some(absent)}.")
+    if len(unknown := ids.filter(pc.invert(pc.is_in(ids, objects)))):
+        faults.append(f"Unknown to the space: {_some(unknown)}.")
+    raise BadInput(f"The table's ids are not the space's objects. {' '.join(faults)}")
+
+
+def _some(texts: pa.Array) -> str:
+    return listed(texts[:5].to_pylist(), total=len(texts))
+
+
+def read_decision(column: Column) -> pa.Array:
+    """Labels as integers if all are whole numbers, or else as text; null if unlabelled."""
+    numbers = plain_numbers(column)
+    if numbers is not None and pa.types.is_integer(numbers.type):
+        return numbers
+    words = read_words(column)
+    words = words.respelled(_usual_spellings(words))
+    if column.options.letter_case == "fold":
+        words = commonest_case(words)
+    elif column.options.letter_case is None:
+        check_case(words)
+    return words.per_row(words.distinct)
+
+
+def _usual_spellings(words: Words) -> pa.Array:
+    """Give a class one name in every format: true for TRUE, and 1.5 for 1.50 or 1,5."""
+    texts = words.distinct
+    if pc.all(pc.match_substring_regex(texts, "(?i)^(true|false)$")).as_py():
+        return pc.utf8_lower(texts)
+    mark = words.column.options.decimal or words.column.usual_decimal or "."
+    numeric = pc.all(pc.match_substring_regex(texts, rf"^-?\d+([{mark}]\d+)?$")).as_py()
+    if not numeric or are_codes(words):
+        return texts
+    with_point = pc.replace_substring(texts, mark, ".")
+    return pc.replace_substring_regex(with_point, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+
+
+def is_nearly_unique(values: pa.Array) -> bool:
+    """Whether most objects would be alone with their value."""
+    codes = values.indices if pa.types.is_dictionary(values.type) else values
+    present = len(values) - values.null_count
+    if pa.types.is_dictionary(values.type) and 2 * len(values.dictionary) <= present:
+        return False
+    counts = pc.value_counts(codes.drop_null()).field("counts").to_numpy()
+    if len(counts) <= MAX_CATEGORIES:
+        # In a tiny table even a real attribute has few repeats, so only none at all counts.
+        return len(counts) == len(values) >= 4
+    return bool(2 * np.count_nonzero(counts == 1) > present)
+
+
+def looks_like_id(attribute: Attribute) -> bool:
+    """Nearly unique text, or whole numbers that number the rows or are named as ids are."""
+    values = attribute.values
+    if attribute.kind == "text":
+        return is_nearly_unique(values)
+    if not pa.types.is_integer(values.type) or values.null_count == len(values):
+        return False
+    if _ID_NAME.search(attribute.name):
+        return is_nearly_unique(values)
+    extremes = pc.min_max(values).as_py()
+    span = extremes["max"] - extremes["min"] + 1
+    if len(values) < 4 or not len(values) <= span <= 1.1 * len(values):
+        return False
+    return bool(pc.count_distinct(values).as_py() == len(values))

@@ -1,0 +1,240 @@
+"""Turns a table into a plan: objects, decision and structures, all checked before any is sent."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stream_app.errors import BadInput, quoted
+from stream_app.tables import limits
+from stream_app.tables.attributes import (
+    MAX_CATEGORIES,
+    Attribute,
+    infer,
+    join_ends,
+    needs_bins,
+    numbers_as_intervals,
+    settle_case,
+    text_attribute,
+)
+from stream_app.tables.objects import (
+    is_nearly_unique,
+    looks_like_id,
+    match_rows,
+    read_decision,
+    read_ids,
+)
+from stream_app.tables.options import ColumnOptions
+from stream_app.tables.selection import Selection, select
+from stream_app.tables.structures import PlannedStructure, StructureMaker
+from stream_app.tables.table import Table, listed
+from stream_app.tables.words import read_words
+
+__all__ = ["MIN_SUPPORT_NOTE", "Plan", "PlannedStructure", "plan_columns", "plan_space"]
+
+MIN_SUPPORT_NOTE = (
+    "Chose min_support 2: under tolerance, an object with many gaps resembles only itself, "
+    "and would otherwise count as certain."
+)
+
+_DEFAULTS = ColumnOptions()
+_THREADED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`objects` is None for "1", "2", …; a null in `decision` is an unlabelled object."""
+
+    objects: pa.Array | None
+    decision: pa.Array | None
+    min_support: int
+    structures: list[PlannedStructure]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """An attribute, and what should become of it."""
+
+    attribute: Attribute
+    binned: bool = False
+    empty: bool = False
+    id_like: bool = False
+    raw_and_unique: bool = False
+
+
+def plan_space(table: Table, decision: str, options: ColumnOptions = _DEFAULTS) -> Plan:
+    """Plan a new space, with a structure for each column besides the id and the decision."""
+    decision = table.find(str(decision), "--decision")
+    id_name = None if options.id is None else table.find(options.id, "--id")
+    if decision == id_name:
+        raise BadInput(f"Column {quoted(decision)} cannot be both --id and --decision.")
+    objects = None if id_name is None else read_ids(table.column(id_name))
+    labels = read_decision(table.column(decision))
+    label_notes = _judge_labels(decision, labels)
+    plan, _ = _plan_structures(table, options, {decision, id_name or decision})
+    notes = [*plan.notes, *label_notes, *([MIN_SUPPORT_NOTE] if plan.min_support > 1 else [])]
+    return replace(plan, objects=objects, decision=labels, notes=notes)
+
+
+def plan_columns(table: Table, options: ColumnOptions, objects: pa.Array) -> Plan:
+    """Plan more structures for a space, with their values in the order of `objects`."""
+    rows = None
+    if options.id is None:
+        if table.row_count != len(objects):
+            raise BadInput(
+                f"The table has {table.row_count:,} rows, but the space has {len(objects):,} "
+                "objects. Without --id, rows are matched to objects by their order."
+            )
+        plan, id_like = _plan_structures(table, options, set())
+        for name in id_like:
+            _refuse_shuffled_ids(table, name, objects)
+    else:
+        id_name = table.find(options.id, "--id")
+        rows = match_rows(read_ids(table.column(id_name)), objects)
+        plan, _ = _plan_structures(table, options, {id_name})
+    if not plan.structures:
+        raise BadInput(" ".join(["The table has no column to add.", *plan.notes]))
+    structures = plan.structures if rows is None else _reordered(plan.structures, rows)
+    return replace(plan, objects=objects, structures=structures)
+
+
+def _reordered(structures: list[PlannedStructure], rows: pa.Array) -> list[PlannedStructure]:
+    # Pairs share their arrays, and should go on sharing them.
+    arrays = {id(values): values for each in structures for values in each.columns.values()}
+    taken = {key: values.take(rows) for key, values in arrays.items()}
+    return [
+        replace(each, columns={name: taken[id(values)] for name, values in each.columns.items()})
+        for each in structures
+    ]
+
+
+def _refuse_shuffled_ids(table: Table, name: str, objects: pa.Array) -> None:
+    words = read_words(table.column(name))
+    ids, objects = words.per_row(words.distinct), objects.cast(pa.string())
+    if not ids.equals(objects) and pc.all(pc.is_in(objects, ids)).as_py():
+        raise BadInput(
+            f"Column {quoted(name)} holds the space's ids in another order. Give --id to match "
+            "rows by it, or --ignore to match them by their order."
+        )
+
+
+def _judge_labels(name: str, labels: pa.Array) -> list[str]:
+    classes = pc.count_distinct(labels).as_py()
+    labelled = len(labels) - labels.null_count
+    if classes > 2 * MAX_CATEGORIES and 2 * classes > labelled:
+        raise BadInput(
+            f"Column {quoted(name)} has {classes:,} distinct values in {labelled:,} rows, so it "
+            "is an id or a measurement. --decision needs a column of classes."
+        )
+    notes = []
+    if classes == 1:
+        notes.append(f"Column {quoted(name)} has one class only, so every object is in it.")
+    if labels.null_count:
+        notes.append(
+            f"{labels.null_count:,} of {len(labels):,} objects have no {quoted(name)}: "
+            "they get votes, but count in no granule."
+        )
+    return notes
+
+
+def _plan_structures(
+    table: Table, options: ColumnOptions, reserved: set[str]
+) -> tuple[Plan, list[str]]:
+    """The structures in row order, and the names of the columns skipped as ids."""
+    selection = select(table, options, reserved)
+
+    def read(name: str) -> _Reading:
+        return _read_attribute(table, name, selection, options)
+
+    if table.row_count < _THREADED_ROWS:
+        readings = [read(name) for name in selection.used]
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            readings = list(pool.map(read, selection.used))
+    usable = {r.attribute.name: r.attribute for r in readings if not (r.empty or r.id_like)}
+    maker = StructureMaker(table, options, {r.attribute.name for r in readings if r.binned})
+    notes = [*table.notes, *_notes_on(readings)]
+    singles = [usable[name] for name in selection.ungrouped if name in usable]
+    structures = [
+        maker.make(name, [usable[member] for member in members])
+        for name, members in selection.groups
+    ]
+    if options.pairs:
+        structures += _pairs(singles, maker, notes)
+    else:
+        structures += [maker.make(single.name, [single]) for single in singles]
+    names = Counter(structure.name for structure in structures)
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise BadInput(f"Two structures would be named {listed(repeated)}. Rename the --group.")
+    tolerant = any(structure.relation["kind"] == "tolerance" for structure in structures)
+    plan = Plan(None, None, 2 if tolerant else 1, structures, notes)
+    return plan, [r.attribute.name for r in readings if r.id_like]
+
+
+def _read_attribute(
+    table: Table, name: str, selection: Selection, options: ColumnOptions
+) -> _Reading:
+    if name in selection.ends:
+        low, high = selection.ends[name]
+        return _Reading(join_ends(name, table.column(low), table.column(high)))
+    column = table.column(name)
+    if name in selection.text:
+        attribute = text_attribute(read_words(column))
+    else:
+        attribute = infer(column, options.relative_error)
+    values, is_number = attribute.values, attribute.kind == "number"
+    insisted = name in selection.insisted
+    if not insisted and values.null_count == len(values):
+        return _Reading(attribute, empty=True)
+    if not insisted and looks_like_id(attribute):
+        return _Reading(attribute, id_like=True)
+    if not is_number:
+        return _Reading(settle_case(attribute, table.options.letter_case))
+    if options.relative_error is not None:
+        widened = numbers_as_intervals(values, column, options.relative_error)
+        return _Reading(Attribute(name, "interval", widened))
+    if not options.exact and needs_bins(values):
+        return _Reading(attribute, binned=True)
+    raw = options.exact or len(values) <= 2 * MAX_CATEGORIES
+    return _Reading(attribute, raw_and_unique=raw and is_nearly_unique(values))
+
+
+def _notes_on(readings: list[_Reading]) -> list[str]:
+    notes = []
+    if names := [r.attribute.name for r in readings if r.id_like]:
+        notes.append(
+            f"Skipped {listed(names, 20)}: nearly every object has its own value, as with an id "
+            "or a name. Give --id if it names the objects, or --keep to add it all the same."
+        )
+    if names := [r.attribute.name for r in readings if r.empty]:
+        notes.append(f"Skipped {listed(names, 20)}: every value is missing.")
+    if names := [r.attribute.name for r in readings if r.raw_and_unique]:
+        notes.append(
+            f"The raw numbers in {listed(names)} leave most objects alone in their granule, "
+            "which makes them look certain."
+        )
+    return notes
+
+
+def _pairs(
+    singles: list[Attribute], maker: StructureMaker, notes: list[str]
+) -> list[PlannedStructure]:
+    count = len(singles) * (len(singles) - 1) // 2
+    if count > limits.MAX_PAIRS:
+        raise BadInput(
+            f"--pairs would make {count:,} structures of {len(singles):,} columns, and the limit "
+            f"is {limits.MAX_PAIRS:,}. Choose columns with --only or --ignore."
+        )
+    pairs = [pair for pair in combinations(singles, 2) if not maker.incomparable(pair)]
+    if len(pairs) < count:
+        notes.append("Intervals were not paired with categories, which tolerance cannot compare.")
+    paired = {member.name for pair in pairs for member in pair}
+    alone = [single for single in singles if single.name not in paired]
+    return [
+        *(maker.make(f"{one.name}+{other.name}", (one, other)) for one, other in pairs),
+        *(maker.make(single.name, [single]) for single in alone),
+    ]

@@ -1,0 +1,21 @@
+"""The array types that the kernels are compiled for."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Ranks = NDArray[np.int32]
+Counts = NDArray[np.uint32]
+Words = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+
+
+class Members(NamedTuple):
+    """How many members have each distinct row and label, in order of label."""
+
+    rows: Integers
+    labels: Integers
+    weights: Integers

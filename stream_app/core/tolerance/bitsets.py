@@ -1,0 +1,299 @@
+"""Several columns: comparing each query with a block of 512 members at once.
+
+Two rectangles intersect when four inequalities hold, each of the form member's key <= query's
+key. In a block, the members that fail one are a suffix in key order, so a query cell's misses
+are the union of four ready-made sets. Bit-sliced counters then add up the columns.
+
+Queries are taken a tile at a time, which bounds the memory and shares out the work.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.compiled import kernel
+from stream_app.core.tolerance.arrays import Counts, Flags, Integers, Members, Ranks, Words
+from stream_app.core.tolerance.lanes import (
+    LANES,
+    Lanes,
+    count_bits,
+    count_lanes,
+    empty_sets,
+    every_lane,
+    is_full,
+    load,
+    store,
+)
+from stream_app.core.tolerance.rectangles import SIZE_END, rank_bound
+from stream_app.core.tolerance.threads import in_parallel, shares
+from stream_app.core.tolerance.thresholds import Limits
+
+_CELLS_PER_TILE = 1 << 16
+_FEWEST_ROWS_PER_TILE = 2048
+# A counter's lowest bits stay in registers; they carry at most once in this many additions.
+_LOW_PLANES = 3
+_ADDITIONS_PER_CARRY = 1 << _LOW_PLANES
+
+
+class _Lanes(NamedTuple):
+    """The members, one to a lane. A lane stands for 2**doublings members."""
+
+    cells: Ranks
+    labels: Integers
+    doublings: Integers
+
+
+class _Tile(NamedTuple):
+    """Some queries. Column c's distinct cells are numbered from starts[c] to starts[c + 1]."""
+
+    rows: Integers
+    cells: Ranks
+    starts: Integers
+    missing: Flags
+    # [inequality, cell]: the place of the cell's key among those of its column in the tile.
+    places: Ranks
+    # [column, inequality]: the directory of those keys.
+    directories: Integers
+
+
+def count_by_bitsets(
+    columns: Sequence[Ranks],
+    rows: Integers,
+    queries: Integers,
+    members: Members,
+    limits: Limits,
+    counts: Counts,
+) -> None:
+    """Fill row q of `counts` for each q in `queries`; rows[r, c] is a rectangle of column c."""
+    offsets = np.cumsum([0, *map(len, columns)])
+    rectangles = np.concatenate(columns)
+    bound = max(map(rank_bound, columns))
+    lanes = _lanes_for(members, rows)
+
+    def count_tile(part: slice) -> None:
+        tile = _tile_for(queries[part], rows, rectangles, offsets, bound)
+        missed, unknown = empty_sets(len(tile.missing)), empty_sets(len(columns))
+        suffixes, segments, planes = empty_sets(LANES + 1), empty_sets(LANES), empty_sets(64)
+        _count_tile(
+            tile, lanes, rectangles, offsets, bound, limits,
+            missed, unknown, suffixes, segments, planes, empty_sets(len(columns)), counts,
+        )  # fmt: skip
+
+    tile_rows = max(_FEWEST_ROWS_PER_TILE, _CELLS_PER_TILE // len(columns))
+    steps = len(queries) * len(columns) * (1 + len(lanes.labels) // LANES) // 8
+    in_parallel(count_tile, shares(len(queries), tile_rows), steps)
+
+
+def _lanes_for(members: Members, rows: Integers) -> _Lanes:
+    """Write each weight in binary, so that counting bits still counts members."""
+    powers = range(int(members.weights.max()).bit_length())
+    having = [np.flatnonzero(members.weights >> power & 1) for power in powers]
+    chosen = np.concatenate(having)
+    doublings = np.repeat(powers, [len(part) for part in having])
+    order = np.argsort(members.labels[chosen], kind="stable")
+    chosen = chosen[order]
+    cells = rows.take(members.rows[chosen], axis=0).astype(np.int32)
+    return _Lanes(cells, members.labels[chosen], doublings[order])
+
+
+def _tile_for(
+    queries: Integers, rows: Integers, rectangles: Ranks, offsets: Integers, bound: int
+) -> _Tile:
+    columns = rows.shape[1]
+    cells = np.empty((len(queries), columns), np.int32)
+    starts = np.zeros(columns + 1, np.int64)
+    sources = np.empty(cells.size, np.int64)
+    numbers = np.full(bound, -1, np.int32)
+    _number_cells(rows.take(queries, axis=0), offsets, numbers, cells, starts, sources)
+    corners = rectangles.take(sources[: starts[-1]], axis=0)
+    keys = np.stack([corners[:, 1], bound - corners[:, 0], corners[:, 3], bound - corners[:, 2]])
+    directories = np.empty((columns, 4, bound // 64 + 1, 2), np.int64)
+    _replace_by_places(keys, starts, directories)
+    return _Tile(queries, cells, starts, corners[:, SIZE_END] == 0, keys, directories)
+
+
+@kernel
+def _number_cells(
+    rows: Integers,
+    offsets: Integers,
+    numbers: Ranks,
+    cells: Ranks,
+    starts: Integers,
+    sources: Integers,
+) -> None:
+    found = 0
+    for column in range(rows.shape[1]):
+        for row in range(len(rows)):
+            cell = rows[row, column]
+            if numbers[cell] < starts[column]:
+                numbers[cell], sources[found] = found, offsets[column] + cell
+                found += 1
+            cells[row, column] = numbers[cell]
+        starts[column + 1] = found
+
+
+@kernel
+def _index_keys(keys: Ranks, directory: Integers) -> int:
+    """Record the keys as words of bits, each with the count before it; return the total."""
+    for word in range(len(directory)):
+        directory[word, 0] = 0
+    for key in keys:
+        directory[np.uint64(key >> 6), 0] |= 1 << (key & 63)
+    total = 0
+    for word in range(len(directory)):
+        directory[word, 1] = total
+        total += count_bits(directory[word, 0])
+    return total
+
+
+@kernel
+def _keys_below(directory: Integers, key: int) -> int:
+    word = np.uint64(key >> 6)
+    below: int = directory[word, 1] + count_bits(directory[word, 0] & ((1 << (key & 63)) - 1))
+    return below
+
+
+@kernel
+def _replace_by_places(keys: Ranks, starts: Integers, directories: Integers) -> None:
+    for column in range(len(directories)):
+        for inequality in range(4):
+            directory = directories[column, inequality]
+            own = keys[inequality][starts[column] : starts[column + 1]]
+            _index_keys(own, directory)
+            for cell in range(len(own)):
+                own[cell] = _keys_below(directory, own[cell])
+
+
+@kernel
+def _count_tile(
+    tile: _Tile,
+    lanes: _Lanes,
+    rectangles: Ranks,
+    offsets: Integers,
+    bound: int,
+    limits: Limits,
+    missed: Words,
+    unknown: Words,
+    suffixes: Words,
+    segments: Words,
+    planes: Words,
+    marks: Words,
+    counts: Counts,
+) -> None:
+    keys = np.empty((4, LANES), np.int32)
+    spare = np.empty((len(tile.rows) // 64 + 2, 2), np.int64)
+    leaders = np.empty(LANES, np.int64)
+    columns = len(unknown)
+    cells, missing, rows = tile.cells, tile.missing, tile.rows
+    labels, doublings = lanes.labels, lanes.doublings
+    for first in range(0, len(labels), LANES):
+        size = min(LANES, len(labels) - first)
+        for column in range(columns):
+            store(unknown, column, every_lane(False))
+            for lane in range(size):
+                cell = offsets[column] + lanes.cells[first + lane, column]
+                for axis in range(0, 4, 2):
+                    keys[axis, lane] = rectangles[cell, axis]
+                    keys[axis + 1, lane] = bound - rectangles[cell, axis + 1]
+                absent = np.uint64(rectangles[cell, SIZE_END] == 0)
+                unknown[column, lane >> 6] |= absent << np.uint64(lane & 63)
+            start, stop = tile.starts[column], tile.starts[column + 1]
+            for inequality in range(4):
+                _add_misses(
+                    keys[inequality][:size],
+                    tile.places[inequality][start:stop],
+                    tile.directories[column, inequality],
+                    spare[: (stop - start) // 64 + 2],
+                    suffixes,
+                    missed[start:stop],
+                    inequality > 0,
+                )
+
+        segment_count = 0
+        for lane in range(size):
+            at = first + lane
+            if lane == 0 or labels[at] != labels[at - 1] or doublings[at] != doublings[at - 1]:
+                store(segments, segment_count, every_lane(False))
+                leaders[segment_count] = at
+                segment_count += 1
+            segments[segment_count - 1, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+
+        for query in range(len(rows)):
+            for column in range(columns):
+                store(marks, column, load(missed, cells[query, column]))
+            failed = _exceeds(marks, limits.misses, planes)
+            if is_full(failed):
+                continue
+            if limits.opposed < limits.misses:
+                for column in range(columns):
+                    cell = cells[query, column]
+                    gaps = load(unknown, column) | every_lane(missing[np.uint32(cell)])
+                    store(marks, column, load(missed, cell) ^ gaps)
+                failed = failed | _exceeds(marks, limits.opposed, planes)
+            if limits.unknown < limits.misses:
+                for column in range(columns):
+                    cell = cells[query, column]
+                    gaps = load(unknown, column) | every_lane(missing[np.uint32(cell)])
+                    store(marks, column, gaps)
+                failed = failed | _exceeds(marks, limits.unknown, planes)
+            tolerated = failed ^ every_lane(True)
+            for segment in range(segment_count):
+                at = leaders[segment]
+                found = count_lanes(tolerated & load(segments, segment))
+                counts[rows[query], labels[at]] += found << doublings[at]
+
+
+@kernel
+def _add_misses(
+    keys: Ranks,
+    places: Ranks,
+    tile_directory: Integers,
+    directory: Integers,
+    suffixes: Words,
+    missed: Words,
+    keep: bool,
+) -> None:
+    """Add to each query cell's set the lanes whose key is above its own."""
+    for lane in range(len(keys)):
+        keys[lane] = _keys_below(tile_directory, keys[lane])
+    distinct = _index_keys(keys, directory)
+    for slot in range(distinct + 1):
+        store(suffixes, slot, every_lane(False))
+    for lane in range(len(keys)):
+        slot = _keys_below(directory, keys[lane])
+        suffixes[slot, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+    above = every_lane(False)
+    for slot in range(distinct - 1, -1, -1):
+        above = above | load(suffixes, slot)
+        store(suffixes, slot, above)
+    for cell in range(len(places)):
+        above = load(suffixes, _keys_below(directory, places[cell] + 1))
+        store(missed, cell, above | load(missed, cell) if keep else above)
+
+
+@kernel
+def _exceeds(marks: Words, limit: int, planes: Words) -> Lanes:
+    """Return the lanes that are in more than `limit` of the sets.
+
+    The counters start at the complement of the limit, so that passing it overflows them.
+    """
+    ones, twos, fours = every_lane(~limit & 1), every_lane(~limit & 2), every_lane(~limit & 4)
+    high_planes = 0
+    while limit >> (_LOW_PLANES + high_planes):
+        store(planes, high_planes, every_lane(~limit >> (_LOW_PLANES + high_planes) & 1))
+        high_planes += 1
+    overflowed = every_lane(False)
+    for first in range(0, len(marks), _ADDITIONS_PER_CARRY):
+        eights = every_lane(False)
+        for column in range(first, min(first + _ADDITIONS_PER_CARRY, len(marks))):
+            carry = load(marks, column)
+            ones, carry = ones ^ carry, ones & carry
+            twos, carry = twos ^ carry, twos & carry
+            fours, eights = fours ^ carry, eights | (fours & carry)
+        for plane in range(high_planes):
+            held = load(planes, plane)
+            store(planes, plane, held ^ eights)
+            eights = eights & held
+        overflowed = overflowed | eights
+    return overflowed

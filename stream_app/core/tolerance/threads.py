@@ -1,0 +1,31 @@
+"""Kernels on every core.
+
+Numba's own `parallel=True` is no use here: its default threading layer aborts when two
+threads call it at once.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+STEPS_WORTH_A_THREAD = 20_000
+
+
+def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], steps: int) -> list[Result]:
+    """Do the tasks, which come to about `steps` cells of work, and keep their order."""
+    if min(CORES, len(tasks)) < 2 or steps < STEPS_WORTH_A_THREAD:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(work, tasks))
+
+
+def shares(total: int, largest: int) -> list[slice]:
+    """Cut a range into even slices of at most `largest`, the same number for each core."""
+    rounds = -(-total // (largest * CORES))
+    size = -(-total // (rounds * CORES))
+    return [slice(start, start + size) for start in range(0, total, size)]

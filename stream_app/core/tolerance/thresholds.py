@@ -1,0 +1,29 @@
+"""The relation's thresholds, as shares and as whole numbers of columns."""
+
+from fractions import Fraction
+from math import floor
+from typing import NamedTuple
+
+
+class Thresholds(NamedTuple):
+    """λ in [0, 1], then shares of the columns: one in (0.5, 1] and two in [0, 0.5)."""
+
+    similarity: Fraction
+    min_agree: Fraction
+    max_oppose: Fraction
+    max_unknown: Fraction
+
+
+class Limits(NamedTuple):
+    """The most columns in which a tolerant pair may fail to agree, in all and for each reason."""
+
+    misses: int
+    opposed: int
+    unknown: int
+
+
+def limits_for(thresholds: Thresholds, columns: int) -> Limits:
+    misses = floor((1 - thresholds.min_agree) * columns)
+    opposed = min(misses, floor(thresholds.max_oppose * columns))
+    unknown = min(misses, floor(thresholds.max_unknown * columns))
+    return Limits(min(misses, opposed + unknown), opposed, unknown)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.tables import intervals
+from stream_app.tables.arrays import strings
 from stream_app.tables.numerals import (
     are_codes,
     narrowed,
@@ -81,13 +82,15 @@ def _meant_as_numbers(words: Words, numbers: pa.Array) -> bool:
 
 def _refuse_decorated_numbers(words: Words) -> None:
     """As categories, measurements such as 12.5 kg would lose their order without a word."""
-    parts = pc.extract_regex(words.distinct, _DECORATED_NUMBER)
-    if parts.null_count:
+    if not pc.all(pc.match_substring_regex(words.distinct, _DECORATED_NUMBER)).as_py():
         return
-    before, number, after = parts.flatten()
-    decorations = pc.unique(pc.binary_join_element_wise(before, after, "")).to_pylist()
+    before, number, after = pc.extract_regex(words.distinct, _DECORATED_NUMBER).flatten()
+    decorations = pc.unique(pc.binary_join_element_wise(before, after, strings([""])[0]))
     digits = pc.match_substring_regex(number, r"^[-+]?\d+([.,]\d{3})*([.,]\d+)?$")
-    if len({text.strip("-() ") for text in decorations}) > 1 or not pc.all(digits).as_py():
+    if (
+        len({text.strip("-() ") for text in decorations.to_pylist()}) > 1
+        or not pc.all(digits).as_py()
+    ):
         return
     if len(number) > MAX_CATEGORIES or pc.any(pc.match_substring_regex(number, "[.,]")).as_py():
         words.refuse(
@@ -98,8 +101,8 @@ def _refuse_decorated_numbers(words: Words) -> None:
 
 
 def _truths(words: Words) -> pa.Array:
-    position = pc.index_in(pc.utf8_lower(words.distinct), pa.array(["false", "true"]))
-    return pc.equal(position, 1)
+    position = pc.index_in(pc.utf8_lower(words.distinct), strings(["false", "true"]))
+    return position.cast(pa.bool_())
 
 
 def text_attribute(words: Words) -> Attribute:

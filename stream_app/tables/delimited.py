@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -16,7 +17,7 @@ from stream_app.errors import BadInput, quoted
 from stream_app.tables.layout import HEAD_ROWS, Layout, assemble, blank_rows, find_layout
 from stream_app.tables.limits import check_shape
 from stream_app.tables.options import NAMED_DELIMITERS, ReadOptions
-from stream_app.tables.table import MISSING_MARKERS, PADDING, Table, listed
+from stream_app.tables.table import EITHER_MARK, MISSING_MARKERS, PADDING, Table, listed
 
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -51,6 +52,9 @@ def read_delimited(data: bytes, options: ReadOptions, suffix: str) -> Table:
     try:
         head, line_counts = _parse_head(lines, delimiter)
         layout = find_layout(head, options)
+        if delimiter == ";" and layout.usual_decimal is None:
+            # Semicolons come from countries where 1.234 is a thousand and more.
+            layout = replace(layout, usual_decimal=EITHER_MARK)
         check_shape(0, len(layout.header))
         start += len("".join(lines[: line_counts[layout.rows_above]]).encode())
         body = memoryview(data)[start : _end_of_rows(data, start, delimiter, options.skip_footer)]
@@ -191,8 +195,9 @@ class _Body:
                 skipped.append(row.number - 1)
                 return "skip"
             faults.append(
-                f"Row {self.rows_above + row.number} has {row.actual_columns} cells where the "
-                f"table has {row.expected_columns}: {quoted(row.text)}. A cell that holds "
+                f"Row {self.rows_above + row.number} has the wrong number of cells "
+                f"({row.actual_columns}, not {row.expected_columns}): "
+                f"{quoted(row.text)}. A cell that holds "
                 f"{quoted(self.delimiter)} needs quotes around it. If the row is not part of "
                 "the table, give --skip-rows or --skip-footer; if cells are separated by "
                 "something else, give --delimiter."

@@ -31,7 +31,7 @@ def read_frame(source: Any, options: ReadOptions) -> Table:
     except (TypeError, ValueError, pa.ArrowException):
         raise BadInput(
             "A table is a path, a pandas, Polars or Arrow table, or a dict of columns, "
-            f"not a {type(source).__name__}."
+            f"not {type(source).__name__}."
         ) from None
     table = table.drop_columns(
         [name for name in table.column_names if name.startswith(_UNNAMED_PANDAS_INDEX)]

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.errors import BadInput, quoted
+from stream_app.tables.arrays import first_true
 from stream_app.tables.numerals import is_numeric, parse_numbers
-from stream_app.tables.table import MISSING_MARKERS, PADDING, Column, first_true
+from stream_app.tables.table import MISSING_MARKERS, PADDING, Column
 from stream_app.tables.words import Words
 
 INTERVAL = pa.list_(pa.float64(), 2)

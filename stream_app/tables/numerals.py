@@ -6,8 +6,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from stream_app.tables.table import Column, first_true, tidy
+from stream_app.tables.arrays import (
+    except_where,
+    first_true,
+    from_numpy,
+    is_true,
+    only_where,
+    present,
+)
+from stream_app.tables.table import EITHER_MARK, Column, tidy
 from stream_app.tables.words import Words
 
 _PROBE_CELLS = 256
@@ -38,11 +47,13 @@ def plain_numbers(column: Column) -> pa.Array | None:
         return _typed_numbers(column)
     if not pa.types.is_string(column.cells.type):
         return None
+    if (digits := _single_digits(column.cells)) is not None:
+        return _without_markers(digits, column)
     if (numbers := _cast(column.cells, pa.int64())) is not None:
         # Leading zeros mark a code such as 007. This also keeps Arrow from reading 0x1F as 31.
-        if any(map(_has_leading_zero, column.cells.chunks)):
+        if any(map(_has_leading_zero, filter(len, column.cells.chunks))):
             return None
-    elif (column.options.decimal or column.usual_decimal) != ",":
+    elif (column.options.decimal or column.usual_decimal) in (None, "."):
         numbers = _cast(column.cells, pa.float64())
         if numbers is None or not _is_ordinary(numbers):
             return None
@@ -60,21 +71,35 @@ def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
+def _layout(texts: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+    """Where each text starts, then where the last ends; and the bytes that hold them."""
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return starts, np.frombuffer(data or b"", np.int8)
+
+
+def _single_digits(cells: pa.ChunkedArray) -> pa.Array | None:
+    """Discretised tables are all single digits, which need no parsing."""
+    if cells.null_count:
+        return None
+    parts = []
+    for starts, data in map(_layout, filter(len, cells.chunks)):
+        digits = data[starts[0] : starts[-1]] - np.int8(ord("0"))
+        if not (np.diff(starts) == 1).all() or digits.view(np.uint8).max() > 9:
+            return None
+        parts.append(digits)
+    return from_numpy(np.concatenate(parts))
+
+
 def _has_leading_zero(texts: pa.Array) -> bool:
-    _, offset_buffer, data = texts.buffers()
-    if data is None or not len(texts):
-        return False
-    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, 4 * texts.offset)
-    if offsets[-1] - offsets[0] <= len(texts) - texts.null_count:
-        return False
-    starts = offsets[:-1][np.diff(offsets) > 1]
-    return bool((np.frombuffer(data, np.uint8).take(starts) == ord("0")).any())
+    starts, data = _layout(texts)
+    return bool((data.take(starts[:-1][np.diff(starts) > 1]) == ord("0")).any())
 
 
 def _is_ordinary(numbers: pa.ChunkedArray) -> bool:
     """No infinity, no NaN, and no integer so long that a float would lose digits of it."""
     for chunk in numbers.chunks:
-        values = (chunk.drop_null() if chunk.null_count else chunk).to_numpy()
+        values = present(chunk)
         if len(values) and not -_EXACT_INTEGERS < values.min() <= values.max() < _EXACT_INTEGERS:
             return False
     return True
@@ -91,7 +116,7 @@ def _typed_numbers(column: Column) -> pa.Array | None:
         # Through text, so that a 32-bit 0.1 stays 0.1 and does not become 0.10000000149.
         numbers = numbers.cast(pa.string()).cast(pa.float64())
     if pc.any(is_nan := pc.is_nan(numbers)).as_py():
-        numbers = pc.if_else(is_nan, None, numbers)
+        numbers = except_where(is_nan, numbers)
     numbers = _without_markers(numbers, column)
     if (row := first_true(pc.is_inf(numbers))) is not None:
         raise column.fault(
@@ -110,7 +135,7 @@ def _without_markers(numbers: pa.Array, column: Column) -> pa.Array:
         except ValueError:
             continue
         is_marker = pc.equal(numbers.cast(pa.float64(), safe=False), value)
-        numbers = pc.if_else(is_marker, None, numbers)
+        numbers = except_where(is_marker, numbers)
     return numbers
 
 
@@ -137,10 +162,11 @@ def parse_numbers(texts: pa.Array, words: Words) -> pa.Array:
     with_point, with_comma = _parse(texts, "."), _parse(texts, ",")
     if with_point.null_count != with_comma.null_count:
         return min(with_point, with_comma, key=lambda numbers: int(numbers.null_count))
-    if column.usual_decimal is None:
+    if column.usual_decimal in (None, EITHER_MARK):
+        in_doubt = pc.match_substring_regex(texts, f"[{column.usual_decimal or ','}]")
         words.refuse(
-            pc.and_(pc.not_equal(with_point, with_comma), pc.match_substring(texts, ",")),
-            "may have a decimal comma or a thousands comma. Give --decimal , or --decimal .",
+            pc.and_(pc.not_equal(with_point, with_comma), in_doubt),
+            "may have a decimal mark or a thousands mark. Give --decimal ',' or --decimal '.'.",
         )
     return with_comma if column.usual_decimal == "," else with_point
 
@@ -149,7 +175,7 @@ def _parse(texts: pa.Array, decimal: str) -> pa.Array:
     thousands = _THOUSANDS[decimal]
     whole = rf"\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+"
     pattern = rf"^[-+]?(({whole})([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$"
-    numerals = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+    numerals = only_where(pc.match_substring_regex(texts, pattern), texts)
     digits = pc.replace_substring(pc.replace_substring_regex(numerals, thousands, ""), ",", ".")
     return digits.cast(pa.float64())
 
@@ -172,7 +198,7 @@ def numbers_by_row(words: Words, numbers: pa.Array) -> pa.Array:
 
 def refuse_non_numbers(words: Words, numbers: pa.Array) -> None:
     words.refuse(
-        pc.invert(pc.is_finite(numbers).fill_null(False)),
+        pc.invert(is_true(pc.is_finite(numbers))),
         "is not a finite number, in a column of numbers. Correct it, or give --missing if it "
         "marks a missing value, or --text if the column holds categories.",
     )

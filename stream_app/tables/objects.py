@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.errors import BadInput, quoted
+from stream_app.tables.arrays import first_true, present
 from stream_app.tables.attributes import MAX_CATEGORIES, Attribute
 from stream_app.tables.numerals import are_codes, plain_numbers
-from stream_app.tables.table import Column, first_true, listed
+from stream_app.tables.table import Column, listed
 from stream_app.tables.words import Words, check_case, commonest_case, read_words
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
@@ -22,7 +23,7 @@ def read_ids(column: Column) -> pa.Array:
         raise column.fault(row, "the id is missing.")
     if len(words.distinct) < len(words.codes):
         repeated = np.flatnonzero(words.counts() > 1)
-        first, second = np.flatnonzero(words.codes.to_numpy() == repeated[0])[:2]
+        first, second = np.flatnonzero(present(words.codes) == repeated[0])[:2]
         raise BadInput(
             f"Column {quoted(column.name)} repeats ids: {_some(words.distinct.take(repeated))}. "
             f"The first is in rows {column.row_numbers[first]} and {column.row_numbers[second]}."
@@ -73,21 +74,21 @@ def _usual_spellings(words: Words) -> pa.Array:
     numeric = pc.all(pc.match_substring_regex(texts, rf"^-?\d+([{mark}]\d+)?$")).as_py()
     if not numeric or are_codes(words):
         return texts
-    with_point = pc.replace_substring(texts, mark, ".")
+    with_point = pc.replace_substring(texts, ",", ".")
     return pc.replace_substring_regex(with_point, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
 
 
 def is_nearly_unique(values: pa.Array) -> bool:
     """Whether most objects would be alone with their value."""
     codes = values.indices if pa.types.is_dictionary(values.type) else values
-    present = len(values) - values.null_count
-    if pa.types.is_dictionary(values.type) and 2 * len(values.dictionary) <= present:
+    filled = len(values) - values.null_count
+    if pa.types.is_dictionary(values.type) and 2 * len(values.dictionary) <= filled:
         return False
-    counts = pc.value_counts(codes.drop_null()).field("counts").to_numpy()
+    counts = present(pc.value_counts(codes.drop_null()).field("counts"))
     if len(counts) <= MAX_CATEGORIES:
         # In a tiny table even a real attribute has few repeats, so only none at all counts.
         return len(counts) == len(values) >= 4
-    return bool(2 * np.count_nonzero(counts == 1) > present)
+    return bool(2 * np.count_nonzero(counts == 1) > filled)
 
 
 def looks_like_id(attribute: Attribute) -> bool:

@@ -109,7 +109,7 @@ class ColumnOptions:
         if (error := self.relative_error) is not None:
             usable = error == 0 or 1e-12 <= error < 1
             _require(usable, "--relative-error", "0, or from 1e-12 to below 1", error)
-        _require(0 < self.similarity <= 1, "--similarity", "above 0, at most 1", self.similarity)
+        _require(0 <= self.similarity <= 1, "--similarity", "from 0 to 1", self.similarity)
         _require(0.5 < self.min_agree <= 1, "--min-agree", "above 0.5, at most 1", self.min_agree)
         for flag, share in (("--max-oppose", self.max_oppose), ("--max-unknown", self.max_unknown)):
             _require(0 <= share < 0.5, flag, "from 0 to below 0.5", share)

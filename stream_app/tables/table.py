@@ -8,7 +8,6 @@ from difflib import get_close_matches
 from functools import cached_property
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stream_app.errors import BadInput, quoted
 from stream_app.tables.options import ReadOptions
@@ -16,6 +15,8 @@ from stream_app.tables.options import ReadOptions
 MISSING_MARKERS = ("", "?", "*", "N/A", "n/a", "#N/A")
 # White space, and the invisible characters that exports and copying leave around a value.
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# The usual decimal mark of a table in which even 1.234 cannot be taken at face value.
+EITHER_MARK = ".,"
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,6 @@ def listed(values: Sequence[object], limit: int = 5, total: int | None = None) -
     shown = ", ".join(quoted(value) for value in values[:limit])
     hidden = (len(values) if total is None else total) - limit
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
-
-
-def first_true(mask: pa.Array | pa.ChunkedArray) -> int | None:
-    return int(pc.index(mask, True).as_py()) if pc.any(mask).as_py() else None
 
 
 def _key(name: str) -> str:

@@ -3,7 +3,9 @@
 Whatever is slow is done once for each distinct value, not once for each row.
 """
 
+import unicodedata
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_app.errors import BadInput, quoted
-from stream_app.tables.table import MISSING_MARKERS, PADDING, Column, first_true, listed, tidy
+from stream_app.tables.arrays import except_where, first_true, is_true, present, strings
+from stream_app.tables.table import MISSING_MARKERS, PADDING, Column, listed, tidy
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Words:
         return per_word.take(self.codes)
 
     def counts(self) -> NDArray[np.int64]:
-        return np.bincount(self.codes.drop_null().to_numpy(), minlength=len(self.distinct))
+        return np.bincount(present(self.codes), minlength=len(self.distinct))
 
     def as_dictionary(self) -> pa.Array:
         size = len(self.distinct)
@@ -55,26 +58,25 @@ def read_words(column: Column) -> Words:
             [_as_text(chunk.dictionary, column).take(chunk.indices) for chunk in cells.chunks]
         )
     elif pa.types.is_null(cells.type) or cells.type == pa.float16() or _is_nested(cells.type):
-        cells = _as_text(cells.combine_chunks(), column)
+        cells = pa.chunked_array([_as_text(cells.combine_chunks(), column)])
     encoded = cells.dictionary_encode().combine_chunks()
-    texts = _tidied(_as_text(encoded.dictionary, column))
-    markers = pa.array([*MISSING_MARKERS, *map(tidy, column.options.missing)])
+    texts = _normalized(pc.utf8_trim(_as_text(encoded.dictionary, column), PADDING), "NFC")
+    markers = strings([*MISSING_MARKERS, *map(tidy, column.options.missing)])
     words = Words(column, encoded.dictionary, encoded.indices)
-    return words.respelled(pc.if_else(pc.is_in(texts, markers), None, texts))
+    return words.respelled(except_where(pc.is_in(texts, markers), texts))
 
 
 def _is_nested(kind: pa.DataType) -> bool:
     return pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
 
 
-def _tidied(texts: pa.Array) -> pa.Array:
-    texts = pc.utf8_trim(texts, PADDING)
-    accented = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+def _normalized(texts: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    accented = is_true(pc.invert(pc.string_is_ascii(texts)))
     if not pc.any(accented).as_py():
         return texts
     # Arrow's own NFC leaves accents apart from their letters in some releases.
-    composed = [tidy(text) for text in texts.filter(accented).to_pylist()]
-    return pc.replace_with_mask(texts, accented, pa.array(composed, pa.string()))
+    composed = [unicodedata.normalize(form, text) for text in texts.filter(accented).to_pylist()]
+    return pc.replace_with_mask(texts, accented, strings(composed))
 
 
 def _as_text(values: pa.Array, column: Column) -> pa.Array:
@@ -108,31 +110,33 @@ def _spell_extension(value: object, kind: pa.DataType) -> str | None:
 
 
 def lower_case(words: Words) -> Words:
-    return words.respelled(_case_keys(words))
+    return words.respelled(_case_keys(words.distinct))
 
 
 def commonest_case(words: Words) -> Words:
     """Merge words that differ only in case under their commonest spelling."""
     commonest_first = words.distinct.take(np.argsort(-words.counts(), kind="stable"))
-    keys = _case_keys(Words(words.column, commonest_first, words.codes))
-    return words.respelled(commonest_first.take(pc.index_in(_case_keys(words), keys)))
+    keys = _case_keys(commonest_first)
+    return words.respelled(commonest_first.take(pc.index_in(_case_keys(words.distinct), keys)))
 
 
 def check_case(words: Words) -> None:
     """Stop at words that differ only in case: Yes and yes are one value, Aa and aa are two."""
-    keys = _case_keys(words).dictionary_encode().indices.to_numpy()
+    keys = present(_case_keys(words.distinct).dictionary_encode().indices)
     sizes = np.bincount(keys)
     if len(sizes) < len(keys):
         clashes = np.flatnonzero(sizes > 1)
         shown = [listed(words.distinct.filter(keys == key).to_pylist()) for key in clashes[:3]]
         more = f"; and {len(clashes) - 3:,} more" if len(clashes) > 3 else ""
         raise BadInput(
-            f"Column {quoted(words.column.name)} has values that differ only in letter case: "
-            f"{'; '.join(shown)}{more}. Give --letter-case fold if they mean the same, "
-            "or --letter-case keep if they do not."
+            f"Column {quoted(words.column.name)} has values that differ only in letter case, "
+            f"letter width or a final period: {'; '.join(shown)}{more}. "
+            "Give --letter-case fold if they mean the same, or keep if they do not."
         )
 
 
-def _case_keys(words: Words) -> pa.Array:
+def _case_keys(texts: pa.Array) -> pa.Array:
+    """What is left of each text without its case, full-width forms and a final period."""
+    texts = pc.replace_substring_regex(_normalized(texts, "NFKC"), r"(\pL)\.$", r"\1")
     # Through upper case, so that letters with two small forms, such as sigma, meet.
-    return pc.utf8_lower(pc.utf8_upper(words.distinct))
+    return pc.utf8_lower(pc.utf8_upper(texts))

@@ -1,0 +1,142 @@
+"""Equivalence and bins: the granules partition the objects, so each is counted once."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from stream_app.naca.cells import (
+    CodedColumn,
+    Column,
+    Flags,
+    Integers,
+    compact,
+    encode,
+    exact,
+    plain_array,
+    python_cells,
+)
+from stream_app.naca.votes import Approximation, Bits, Decision
+
+# Up to this many edges, comparing a column with each is quicker than a binary search.
+FEW_EDGES = 64
+
+
+class Partition:
+    """Objects share a granule if they are equal in every column, after cutting those in `edges`."""
+
+    def __init__(
+        self, columns: Mapping[str, Column], edges: Mapping[str, Sequence[float]], present: Flags
+    ) -> None:
+        self._edges = edges
+        self._columns = {
+            name: CodedColumn(self._cut(name, columns[name]), present) for name in columns
+        }
+
+    def extend(self, columns: Mapping[str, Column]) -> None:
+        for name, column in self._columns.items():
+            column.extend(self._cut(name, columns[name]))
+
+    def votes(self, decision: Decision) -> Approximation:
+        granule_of, granule_count = self._granules()
+        classes, granules, members = _class_members(granule_of, granule_count, decision)
+        labelled = np.bincount(granules, members, granule_count).astype(np.int64)
+        lower, upper = decision.vote(members, labelled[granules])
+
+        # One set for each class's lower votes, one for its upper votes, and one for the granules
+        # that know nothing, whose upper votes go even to classes with no member in them.
+        class_count = len(decision.classes)
+        ignorant = np.flatnonzero(decision.knows_nothing(labelled))
+        rows = [classes[lower], class_count + classes[upper]]
+        rows.append(np.full(len(ignorant), 2 * class_count))
+        voters = [granules[lower], granules[upper], ignorant]
+        sets = np.zeros((2 * class_count + 1, len(decision.everyone)), np.uint8)
+        _mark_members(sets, np.concatenate(rows), np.concatenate(voters), granule_of, granule_count)
+        sets[class_count:-1] |= sets[-1].copy()
+        sets &= decision.everyone
+        return Approximation(decision, sets[:class_count], sets[class_count:-1])
+
+    def _cut(self, name: str, cells: Column) -> Column:
+        return pa.array(bin_of(cells, self._edges[name])) if name in self._edges else cells
+
+    def _granules(self) -> tuple[Integers, int]:
+        """Each position's granule, and a bound on the granule numbers."""
+        first, *others = self._columns.values()
+        granule_of, count = first.codes, first.count
+        for column in others:
+            pairs = granule_of.astype(np.int64) * column.count + column.codes.astype(np.int64)
+            granule_of, values = encode(pa.array(pairs))
+            count = len(values)
+        return granule_of, count
+
+
+def bin_of(cells: Column, edges: Sequence[float]) -> Integers:
+    """The number of edges strictly below each value. Null has the bin after the last."""
+    null_bin = len(edges) + 1
+    array = plain_array(cells)
+    if array is None or pa.types.is_null(array.type):
+        bounds = sorted(map(exact, edges))
+        bins = [
+            null_bin if cell is None or cell != cell else bisect_left(bounds, exact(cell))
+            for cell in python_cells(cells)
+        ]
+        return compact(np.array(bins, np.int64), null_bin)
+
+    whole = pa.types.is_integer(array.type)
+    limits = sorted(math.floor(exact(edge)) if whole else _float_at_most(edge) for edge in edges)
+    values = (array.fill_null(0) if array.null_count else array).to_numpy()
+    result = np.zeros(len(values), np.min_scalar_type(null_bin))
+    if len(edges) > FEW_EDGES and not whole:
+        result[:] = np.searchsorted(limits, values)
+    else:
+        for limit in limits:
+            result += values > limit
+    if array.null_count:
+        result[array.is_null().to_numpy(zero_copy_only=False)] = null_bin
+    return result
+
+
+def _float_at_most(edge: float) -> float:
+    """Floats are ordered as their decimals are, but a large integer may lie between two."""
+    nearest = float(edge)
+    return nearest if exact(nearest) <= exact(edge) else math.nextafter(nearest, -math.inf)
+
+
+def _class_members(
+    granule_of: Integers, granule_count: int, decision: Decision
+) -> tuple[Integers, Integers, Integers]:
+    """Class, granule and number of members, for the pairs that have any, in order of class."""
+    table_size = (len(decision.classes) + 1) * granule_count
+    pair_of = compact(decision.labels, table_size) * granule_count
+    pair_of += compact(granule_of, table_size)
+    if table_size <= 4 * len(granule_of):
+        table = np.bincount(pair_of)
+        pairs = np.flatnonzero(table)
+        members = table[pairs]
+    else:
+        pairs, members = np.unique(pair_of, return_counts=True)
+    with_label = np.searchsorted(pairs, table_size - granule_count)
+    classes, granules = np.divmod(pairs[:with_label].astype(np.int64), granule_count)
+    return classes, granules, members[:with_label]
+
+
+def _mark_members(
+    sets: Bits, rows: Integers, granules: Integers, granule_of: Integers, granule_count: int
+) -> None:
+    """Put the members of granules[i] in sets[rows[i]], for every i. `rows` ascends.
+
+    Eight sets share a byte for each granule, and so one pass over the objects.
+    """
+    for first in range(0, len(sets), 8):
+        starts = np.searchsorted(rows, np.arange(first, first + 9))
+        used_bits = np.flatnonzero(np.diff(starts)).tolist()
+        if not used_bits:
+            continue
+        by_granule = np.zeros(granule_count, np.uint8)
+        for bit in used_bits:
+            by_granule[granules[starts[bit] : starts[bit + 1]]] |= 1 << bit
+        by_object = by_granule.take(granule_of)
+        for bit in used_bits:
+            sets[first + bit] = np.packbits(by_object & (1 << bit))

@@ -1,0 +1,100 @@
+"""What one structure says: the variable-precision votes of paper 1, and paper 2's measures."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.naca.cells import Flags, Integers
+
+Bits: TypeAlias = NDArray[np.uint8]
+
+
+class ClassMeasures(TypedDict):
+    accept: int | None
+    defer: int | None
+    conflict: int | None
+    reject: int | None
+    roughness: Fraction | None
+
+
+class Measures(TypedDict):
+    dependence: Fraction | None
+    classes: dict[str, ClassMeasures]
+
+
+def floor_of_share(share: Fraction, sizes: Integers) -> Integers:
+    """floor(share * size), exactly."""
+    fits = share.denominator * (int(sizes.max(initial=0)) + 1) < 2**63
+    wide = sizes.astype(np.int64 if fits else object, copy=False)
+    return np.asarray(wide * share.numerator // share.denominator, np.int64)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The objects as they stand, and the rule by which a granule votes."""
+
+    classes: list[str]
+    labels: Integers  # by position: an index into classes, or len(classes) if there is no label
+    present: Flags
+    beta: Fraction
+    min_support: int
+
+    @cached_property
+    def everyone(self) -> Bits:
+        return np.packbits(self.present)
+
+    def no_sets(self) -> Bits:
+        return np.zeros((len(self.classes), len(self.everyone)), np.uint8)
+
+    def vote(self, members: Integers, labelled: Integers) -> tuple[Flags, Flags]:
+        """The lower and upper vote of granules that hold `members` of a class among `labelled`.
+
+        With p = members / labelled: lower if p >= 1 - beta, upper if p > beta.
+        """
+        exceptions = floor_of_share(self.beta, labelled)
+        ignorant = self.knows_nothing(labelled)
+        return (labelled - members <= exceptions) & ~ignorant, (members > exceptions) | ignorant
+
+    def knows_nothing(self, labelled: Integers) -> Flags:
+        return labelled < self.min_support
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A lower and an upper set for each class: one row of packed bits each, over positions."""
+
+    decision: Decision
+    lower: Bits
+    upper: Bits
+
+    @cached_property
+    def measures(self) -> Measures:
+        objects = int(np.count_nonzero(self.decision.present))
+        classes: dict[str, ClassMeasures] = {}
+        accepted = 0
+        for name, lower, upper in zip(self.decision.classes, self.lower, self.upper, strict=True):
+            accept, certain, possible = _size(lower & upper), _size(lower), _size(upper)
+            classes[name] = {
+                "accept": accept,
+                "defer": possible - accept,
+                "conflict": certain - accept,
+                "reject": objects - certain - possible + accept,
+                "roughness": Fraction(possible - accept, possible) if possible else Fraction(1),
+            }
+            accepted += accept
+        return {"dependence": Fraction(accepted, objects) if objects else None, "classes": classes}
+
+
+def no_measures(classes: list[str]) -> Measures:
+    unknown = ClassMeasures(accept=None, defer=None, conflict=None, reject=None, roughness=None)
+    return {"dependence": None, "classes": {name: unknown.copy() for name in classes}}
+
+
+def _size(bits: Bits) -> int:
+    whole_words = len(bits) - len(bits) % 8
+    words, rest = bits[:whole_words].view(np.uint64), bits[whole_words:]
+    return int(np.bitwise_count(words).sum() + np.bitwise_count(rest).sum())

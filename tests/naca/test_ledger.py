@@ -1,0 +1,91 @@
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from stream_app.errors import DamagedLog
+from stream_app.naca import Ledger, approximate, pending_comparisons
+
+EQUIVALENCE = {"kind": "equivalence"}
+TOLERANCE = {
+    "kind": "tolerance",
+    "similarity": 0.5,
+    "min_agree": 0.6,
+    "max_oppose": 0.4,
+    "max_unknown": 0.2,
+}
+
+
+def ledger_of(decision):
+    return Ledger(None, decision, 0.1, 1, ["optimistic"])
+
+
+def peak_bytes(ledger):
+    tracemalloc.start()
+    try:
+        approximate(ledger)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_progress_rises_to_the_estimate():
+    ledger = ledger_of(["a", "b", None] * 400)
+    for name in "st":
+        ledger.add_structure(name, {"p": [[0, 1]] * 1200, "q": [2] * 1200}, TOLERANCE)
+    estimate, reports = pending_comparisons(ledger), []
+    approximate(ledger, reports.append)
+    assert len(reports) > 2
+    assert reports == sorted(reports)
+    assert reports[-1] == estimate == 2 * 1200 * 800 * 2
+
+
+def test_votes_are_kept_until_the_labels_change():
+    ledger = ledger_of(["a", "b"])
+    ledger.add_structure("s", {"p": [1, 2]}, TOLERANCE)
+    approximate(ledger)
+    ledger.add_structure("t", {"p": [1, 2]}, EQUIVALENCE)
+    assert pending_comparisons(ledger) == 0
+    ledger.label_objects({"1": "b"})
+    assert pending_comparisons(ledger) == 4
+
+
+def test_an_id_that_returns_gets_a_new_position():
+    ledger = Ledger([7, True, "x"], [1, 1, 1], 0, 1, ["optimistic"])
+    ledger.remove_objects(pa.array([7]))
+    ledger.add_objects(["7"], [2], {})
+    assert ledger.ids.to_pylist() == ["7", "true", "x", "7"]
+    assert ledger.present.tolist() == [False, True, True, True]
+
+
+def test_a_log_that_changes_what_does_not_exist_is_damaged():
+    ledger = ledger_of(["a", "b"])
+    ledger.remove_objects(["2"])
+    with pytest.raises(DamagedLog, match="object '2'"):
+        ledger.label_objects({"1": "a", "2": "a"})
+    with pytest.raises(DamagedLog, match="structure 's'"):
+        ledger.remove_structure("s")
+
+
+def test_many_classes_and_distinct_values_need_little_more_than_the_sets():
+    objects, classes = 40_000, 1_000
+    ledger = ledger_of(pa.array(np.arange(objects) % classes))
+    ledger.add_structure("s", {"p": pa.array(np.arange(objects))}, EQUIVALENCE)
+    votes_and_sets = 4 * classes * objects // 8
+    assert peak_bytes(ledger) < 1.5 * votes_and_sets
+    assert approximate(ledger).models["optimistic"]["dependence"] == 1
+
+
+def test_tolerance_builds_no_table_of_all_pairs():
+    objects = 8_000
+    ledger = ledger_of([i % 2 for i in range(objects)])
+    ledger.add_structure("s", {"p": [[i, i + 9] for i in range(objects)]}, TOLERANCE)
+    assert peak_bytes(ledger) < objects * objects // 8
+
+
+def test_naca_does_not_pay_for_importing_numba():
+    program = "import sys, stream_app.naca; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -1,0 +1,94 @@
+"""Between the many forms of a column, Arrow and NumPy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def as_arrow(column: Any) -> "pa.Array | list[Any]":
+    """One Arrow array of a plain type, or a list where cells may differ in type."""
+    if isinstance(column, list):
+        return column
+    if isinstance(column, tuple | range):
+        return list(column)
+    if isinstance(column, str | bytes | Mapping | set) or not hasattr(column, "__len__"):
+        raise TypeError(f"a {type(column).__name__} is not a sequence of cells")
+    if isinstance(column, np.ndarray):
+        if column.ndim == 2 and column.shape[1] == 2:
+            return _plain(pa.FixedSizeListArray.from_arrays(column.ravel(), 2))
+        return column.tolist() if column.dtype == object else _plain(pa.array(column))
+    if getattr(column, "dtype", None).__class__ is np.dtypes.ObjectDType:
+        # pandas has several markers for a gap, and Arrow would merge true with 1.
+        return list(column.where(column.notna(), None))
+    if hasattr(column, "__arrow_c_stream__") and not isinstance(column, pa.ChunkedArray):
+        column = pa.chunked_array(column)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return _plain(column if isinstance(column, pa.Array) else pa.array(column))
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = _plain(column.dictionary)
+        if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+            return pa.DictionaryArray.from_arrays(column.indices, values, safe=False)
+        return values.take(column.indices)
+    if pa.types.is_string_view(kind):
+        return column.cast(pa.large_string())
+    if pa.types.is_float32(kind) or pa.types.is_float16(kind) or pa.types.is_decimal(kind):
+        # A float32 0.1 means 0.1, not the 0.10000000149 that widening it would give.
+        return column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        column = column.cast(pa.list_(kind.value_type))
+        if not pa.types.is_nested(kind.value_type):
+            offsets = pa.concat_arrays([column]).offsets
+            ends = _plain(pa.concat_arrays([column]).values)
+            return pa.ListArray.from_arrays(offsets, ends, mask=column.is_null())
+    return column
+
+
+def numbers_of(column: pa.Array) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """The values, with zero for null, and which are null if any is.
+
+    Read from the buffers, since `to_numpy` imports pandas when it is installed.
+    """
+    kind = "f" if pa.types.is_floating(column.type) else str(column.type)[0]
+    dtype = np.dtype(f"{kind}{column.type.byte_width}")
+    validity, data = column.buffers()
+    start, stop = column.offset, column.offset + len(column)
+    values = np.frombuffer(data or b"", dtype, stop)[start:]
+    if not column.null_count:
+        return values, None
+    valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=stop, bitorder="little")
+    missing = valid[start:] == 0
+    return np.where(missing, dtype.type(0), values), missing
+
+
+def arrow_of(values: NDArray[Any]) -> pa.Array:
+    """Numbers as Arrow without a copy, and without the import of pandas in `pa.array`."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def text_of(texts: list[str]) -> pa.LargeStringArray:
+    """Likewise for text."""
+    encoded = list(map(str.encode, texts))
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(texts)), out=offsets[1:])
+    return text_from_buffers(offsets, b"".join(encoded))
+
+
+def text_from_buffers(offsets: NDArray[np.int64], data: Any) -> pa.LargeStringArray:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def buffers_of(text: pa.LargeStringArray) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Where each value starts and ends, and the UTF-8 bytes that those offsets point into."""
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64, text.offset + len(text) + 1)[text.offset :]
+    return bounds, np.frombuffer(data or b"", np.uint8, bounds[-1])

@@ -1,0 +1,29 @@
+"""What one accepted command did."""
+
+from dataclasses import dataclass, field
+
+from stream_app.core.ids import Members
+from stream_app.core.measures import Measures
+
+
+@dataclass
+class SetChange:
+    """What entered and left the lower or the upper set (`side`) of one class in one model."""
+
+    model: str
+    label: str
+    side: str
+    added: Members
+    removed: Members
+    size: int
+
+
+@dataclass
+class Change:
+    """`sets` lists only sets that changed, and `structures` the ones that were judged again."""
+
+    sets: list[SetChange]
+    models: dict[str, Measures]
+    structures: dict[str, Measures] = field(default_factory=dict)
+    joined: Members | None = None
+    left: Members | None = None

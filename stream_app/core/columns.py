@@ -1,0 +1,104 @@
+"""A structure's columns, read for its relation. Refusals name the column and the object."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from stream_app.core import bins
+from stream_app.core.cells import (
+    BadCell,
+    Categories,
+    Cells,
+    Intervals,
+    as_intervals,
+    as_numbers,
+    read_cells,
+)
+from stream_app.core.coding import Coded, code_column, code_jointly
+from stream_app.core.neighbourhoods import Ends
+from stream_app.core.parameters import Bins, Relation
+from stream_app.errors import Code, Refusal, quoted
+
+_CHOICES = (
+    'Choose a relation: {"kind":"bins","count":5} to cut it, {"kind":"tolerance",…} for '
+    'intervals, or {"kind":"equivalence"} to keep the raw values'
+)
+
+
+@contextmanager
+def blaming(subject: str, id_at: Callable[[int], str] | None = None) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as fault:
+        if fault.index < 0:
+            raise Refusal(Code.BAD_VALUE, f"{subject} {fault}") from None
+        place = f"object {quoted(id_at(fault.index))}" if id_at else f"item {fault.index + 1}"
+        raise Refusal(Code.BAD_VALUE, f"{subject}, {place}: {fault}") from None
+
+
+def require_length(subject: str, values: int, objects: int) -> None:
+    if values != objects:
+        raise Refusal(Code.WRONG_LENGTH, f"{subject} has {values:,} values for {objects:,} objects")
+
+
+class Columns:
+    def __init__(self, raw: Mapping[str, Any], objects: int, id_at: Callable[[int], str]) -> None:
+        self._id_at = lambda index: id_at(index) if index < objects else "past the last"
+        self.cells: dict[str, Cells] = {}
+        for name, column in raw.items():
+            with self._blaming(name):
+                self.cells[name] = read_cells(column)
+            require_length(f"column {quoted(name)}", len(self.cells[name]), objects)
+
+    def resolve(self, relation: Relation | None) -> dict[str, Any]:
+        """Make the choices: the relation as it is recorded, with every edge spelled out."""
+        if relation is None:
+            for name, cells in self.cells.items():
+                if _is_measurement(cells):
+                    holds = f"column {quoted(name)} holds fractions or intervals"
+                    raise Refusal(Code.RELATION_NEEDED, f"{holds}. {_CHOICES}")
+            return {"kind": "equivalence"}
+        if isinstance(relation, Bins):
+            return {"kind": "bins", "edges": self._edges(relation)}
+        return relation.model_dump()
+
+    def read(self, relation: Mapping[str, Any]) -> Coded | Ends:
+        """Granule codes, or the intervals for a tolerance relation."""
+        edges, tolerance = relation.get("edges", {}), relation["kind"] == "tolerance"
+        read: list[Any] = []
+        for name, cells in self.cells.items():
+            with self._blaming(name):
+                if tolerance:
+                    read.append(as_intervals(cells).ends)
+                elif name in edges:
+                    read.append(bins.cut(as_numbers(cells), edges[name]))
+                else:
+                    read.append(code_column(cells))
+        return np.stack(read) if tolerance else code_jointly(read)
+
+    def _edges(self, relation: Bins) -> dict[str, bins.Edges]:
+        edges: dict[str, bins.Edges] = self._by_column(relation.edges)
+        for name, count in self._by_column(relation.count).items():
+            with self._blaming(name):
+                edges[name] = bins.equal_frequency_edges(as_numbers(self.cells[name]), count)
+        return {name: edges[name] for name in self.cells if name in edges}
+
+    def _by_column(self, setting: object) -> dict[str, Any]:
+        if not isinstance(setting, dict):
+            return {} if setting is None else dict.fromkeys(self.cells, setting)
+        for name in setting.keys() - self.cells.keys():
+            raise Refusal(Code.INVALID, f"the bins name {quoted(name)}, which is not a column")
+        return dict(setting)
+
+    def _blaming(self, name: str) -> Any:
+        return blaming(f"column {quoted(name)}", self._id_at)
+
+
+def _is_measurement(cells: Cells) -> bool:
+    if isinstance(cells, Intervals):
+        return True
+    if isinstance(cells, Categories):
+        return any(type(value) is float and not value.is_integer() for value in cells.values)
+    return cells.values.dtype.kind == "f" and bool((np.floor(cells.values) < cells.values).any())

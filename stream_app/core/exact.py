@@ -1,0 +1,32 @@
+"""Thresholds as the decimals that were typed, compared in integers so that ties are exact."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from stream_app.core.compiled import kernel
+
+_LARGEST_TOTAL = 2**31
+
+
+def as_typed(number: float) -> Fraction:
+    return Fraction(repr(number))
+
+
+class Share(NamedTuple):
+    """A fraction small enough for 64-bit products, which orders counts as the real one does."""
+
+    numerator: int
+    denominator: int
+    rounded_up: int
+
+
+def share(exact: Fraction) -> Share:
+    # No count/total lies strictly between the two, so only a tie needs to know the direction.
+    near = exact.limit_denominator(_LARGEST_TOTAL)
+    return Share(near.numerator, near.denominator, int(near > exact))
+
+
+@kernel
+def exceeds(count: int, total: int, limit: Share) -> bool:
+    """Whether count / total > limit, for total > 0."""
+    return count * limit.denominator + limit.rounded_up > total * limit.numerator

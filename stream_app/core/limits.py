@@ -1,0 +1,35 @@
+"""How large a space and its commands may grow. Only `decide` looks here, never a replay."""
+
+from dataclasses import dataclass
+
+from stream_app.errors import Code, Refusal
+
+
+@dataclass(frozen=True)
+class Limits:
+    objects: int = 20_000_000
+    classes: int = 10_000
+    structures: int = 20_000
+    columns_per_structure: int = 2_000
+    objects_times_classes: int = 500_000_000
+    objects_times_structures: int = 5_000_000_000
+    classes_times_structures: int = 1_000_000
+    tolerance_objects_times_classes: int = 100_000_000
+    estimated_tolerance_seconds: int = 60
+    # Events that list ids grow with objects times classes; past these, use Roaring bitmaps.
+    id_lists_at_creation: int = 1_000_000
+    id_lists: int = 20_000_000
+    command_bytes: int = 512 << 20
+    unfinished_uploads: int = 64
+    unfinished_bytes: int = 1 << 30
+    upload_idle_seconds: int = 600
+
+    def require(self, limit: str, amount: float) -> None:
+        allowed = getattr(self, limit)
+        if amount > allowed:
+            what = limit.replace("_", " ")
+            raise Refusal(Code.LIMIT_EXCEEDED, f"{what}: {amount:,.0f} is over {allowed:,}")
+
+
+LIMITS = Limits()
+LONGEST_NAME = 500

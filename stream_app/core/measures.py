@@ -1,0 +1,44 @@
+"""The sizes of the four regions, roughness and dependence."""
+
+from collections.abc import Sequence
+
+from typing_extensions import TypedDict
+
+REGIONS = ("accept", "defer", "conflict", "reject")
+
+
+class ClassMeasures(TypedDict):
+    """Every value is null while the space has no structure."""
+
+    accept: int | None
+    defer: int | None
+    conflict: int | None
+    reject: int | None
+    roughness: float | None
+
+
+class Measures(TypedDict):
+    dependence: float | None
+    classes: dict[str, ClassMeasures]
+
+
+def measure(classes: Sequence[str], sizes: Sequence[Sequence[int]], objects: int) -> Measures:
+    """`sizes` has three rows, by class: the lower set, the upper set and their overlap."""
+    return {
+        "dependence": sum(sizes[2]) / objects if objects else None,
+        "classes": {
+            label: {
+                "accept": accept,
+                "defer": upper - accept,
+                "conflict": lower - accept,
+                "reject": objects - upper - lower + accept,
+                "roughness": (upper - accept) / upper if upper else 1.0,
+            }
+            for label, lower, upper, accept in zip(classes, *sizes, strict=True)
+        },
+    }
+
+
+def unmeasured(classes: Sequence[str]) -> Measures:
+    nothing = ClassMeasures(accept=None, defer=None, conflict=None, reject=None, roughness=None)
+    return {"dependence": None, "classes": dict.fromkeys(classes, nothing)}

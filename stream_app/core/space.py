@@ -1,0 +1,152 @@
+"""The engine alone, in memory."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any, Self
+
+import pyarrow as pa
+
+from stream_app.core import steps
+from stream_app.core.approximations import one_of
+from stream_app.core.change import Change
+from stream_app.core.description import Description
+from stream_app.core.limits import LIMITS
+from stream_app.core.measures import REGIONS, Measures
+from stream_app.core.parameters import NAME, PAPER_MODELS, RELATION, SETTINGS, parse
+from stream_app.core.state import State
+
+Label = str | int
+
+
+class Space:
+    """Objects with a decision, and the approximations of each class as structures arrive.
+
+    A column is a list, or a NumPy, Arrow, pandas or Polars column, in object order. A change that
+    raises `Refusal` leaves the space as it was. Where no model is named, the first is meant.
+
+    >>> space = Space(["ill", "ill", "well"], beta=0.1, objects=["ann", "bo", "cy"])
+    >>> change = space.add("fever", ["high", "none", "none"])
+    >>> space.lower("ill"), space.upper("ill")
+    (['ann'], ['ann', 'bo', 'cy'])
+    """
+
+    def __init__(
+        self,
+        decision: Any,
+        beta: float,
+        objects: Any = None,
+        models: Sequence[str] = PAPER_MODELS,
+        min_support: int = 1,
+    ) -> None:
+        names = [models] if isinstance(models, str) else list(models)
+        settings = parse(SETTINGS, {"beta": beta, "min_support": min_support, "models": names})
+        step = steps.CreateSpace(settings, objects, decision)
+        _run(step)
+        self.state = step.state
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        space = cls.__new__(cls)
+        space.state = state
+        return space
+
+    def add(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
+        """Add a structure of one column, or of several given as a mapping by name."""
+        return _run(self._put(name, columns, relation, replacing=False))
+
+    def replace(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
+        return _run(self._put(name, columns, relation, replacing=True))
+
+    def remove(self, name: str) -> Change:
+        return _run(steps.RemoveStructure(self.state, name))
+
+    def add_objects(self, objects: Any, decision: Any, structures: Mapping[str, Any]) -> Change:
+        """`structures` has the new objects' values for every structure, in the form of `add`."""
+        columns = {name: self._by_column(name, values) for name, values in structures.items()}
+        return _run(steps.AddObjects(self.state, objects, decision, columns))
+
+    def remove_objects(self, objects: Any) -> Change:
+        return _run(steps.RemoveObjects(self.state, objects))
+
+    def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
+        """Set labels by object id. `None` takes one back."""
+        return _run(steps.LabelObjects(self.state, list(labels), list(labels.values())))
+
+    @property
+    def objects(self) -> list[str]:
+        return list(self.state.approximations.objects)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.state.population.classes)
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.state.settings.models)
+
+    @property
+    def structures(self) -> dict[str, Description]:
+        return {name: structure.description for name, structure in self.state.structures.items()}
+
+    def lower(self, label: Label, model: str | None = None) -> list[str]:
+        return self.region(label, "lower", model)
+
+    def upper(self, label: Label, model: str | None = None) -> list[str]:
+        return self.region(label, "upper", model)
+
+    def region(self, label: Label, region: str, model: str | None = None) -> list[str]:
+        """`region` is "accept", "defer", "conflict" or "reject"."""
+        return list(self.state.approximations.members(label, model, region))
+
+    def measures(self, model: str | None = None) -> Measures:
+        return self.state.measures()[self.state.approximations.model(model)]
+
+    def structure_measures(self, name: str) -> Measures:
+        """The measures of this structure taken alone."""
+        return self.state.structure_measures([one_of("structure", name, self.structures)])[name]
+
+    def to_arrow(self) -> pa.Table:
+        """One row per object, with its region in a column "model/class" for each of both."""
+        return self.state.approximations.table()
+
+    def __repr__(self) -> str:
+        people = self.state.population
+        return (
+            f"<Space: {people.count:,} objects, {len(people.classes):,} classes, "
+            f"{len(self.state.structures):,} structures, beta {self.state.settings.beta}>"
+        )
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, *cells: object) -> str:
+            shown = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+            return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in shown) + "</tr>"
+
+        rows = [row("th", "model", "class", *REGIONS, "roughness")]
+        for model, measures in self.state.measures().items() if self.state.structures else ():
+            for label, values in list(measures["classes"].items())[:20]:
+                rows.append(row("td", model, label, *values.values()))
+        return f"<table><caption>{escape(repr(self)[1:-1])}</caption>{''.join(rows)}</table>"
+
+    def _put(
+        self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
+    ) -> steps.PutStructure:
+        named = _named_columns(columns, parse(NAME, name))
+        parsed = None if relation is None else parse(RELATION, dict(relation))
+        return steps.PutStructure(self.state, name, named, parsed, {}, replacing)
+
+    def _by_column(self, name: str, values: Any) -> Mapping[str, Any]:
+        known = self.state.structures.get(name)
+        return _named_columns(values, known.description["columns"][0] if known else name)
+
+
+def _named_columns(columns: Any, default_name: str) -> Mapping[str, Any]:
+    """A mapping or a table has its own names."""
+    if isinstance(columns, Mapping):
+        return {parse(NAME, name): column for name, column in columns.items()}
+    names = getattr(columns, "column_names", getattr(columns, "columns", None))
+    return {default_name: columns} if names is None else {str(n): columns[n] for n in names}
+
+
+def _run(step: steps.Step) -> Change:
+    step.require(LIMITS)
+    return step.apply()

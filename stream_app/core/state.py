@@ -1,0 +1,198 @@
+"""A space's state and every transition of it. The input has been checked, so none can refuse.
+
+- A new structure is folded in by Theorems 5 to 8, without a look at the others.
+- The theorems cannot be undone. So when votes are taken back or change, the words of objects
+  that this can touch are folded again from all structures, and the rest is left alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core.approximations import Approximations
+from stream_app.core.bits import SIDES, WORD, Bits, Positions, flip
+from stream_app.core.change import Change, SetChange
+from stream_app.core.exact import as_typed, share
+from stream_app.core.fold import Fold, recount, set_sizes
+from stream_app.core.ids import Members
+from stream_app.core.measures import Measures, measure, unmeasured
+from stream_app.core.parameters import Settings
+from stream_app.core.population import Move, Population
+from stream_app.core.structure import Structure
+from stream_app.core.votes import Rule, Verdicts
+
+_NO_BITS = np.empty(0, np.uint64)
+
+
+@dataclass
+class State:
+    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap."""
+
+    settings: Settings
+    population: Population
+    structures: dict[str, Structure]
+    fold: Fold
+    sizes: dict[str, NDArray[np.int64]]
+
+    @classmethod
+    def empty(cls, settings: Settings, population: Population) -> "State":
+        classes = len(population.classes)
+        fold = Fold.empty(settings.models, classes, len(population.present))
+        sizes = {model: np.zeros((3, classes), np.int64) for model in settings.models}
+        return cls(settings, population, {}, fold, sizes)
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(share(as_typed(self.settings.beta)), self.settings.min_support)
+
+    @property
+    def approximations(self) -> Approximations:
+        people = self.population
+        has_structures = bool(self.structures)
+        return Approximations(
+            people.ids, people.present, people.classes, self.fold.sets, has_structures
+        )
+
+    def verdicts(self, structure: Structure) -> Verdicts:
+        return structure.verdicts(len(self.population.classes), self.rule)
+
+    def votes(self, structure: Structure, words: Positions | None = None) -> Bits:
+        """Bits by side, class and word, for all words or for these."""
+        codes, present = structure.granules.codes, self.population.present
+        if words is not None:
+            codes, present = codes.reshape(-1, WORD)[words].reshape(-1), present[words]
+        return self.verdicts(structure).spread(codes, present)
+
+    def measures(self) -> dict[str, Measures]:
+        classes, objects = self.population.classes, self.population.count
+        return {
+            model: measure(classes, sizes.tolist(), objects)
+            if self.fold.structures
+            else unmeasured(classes)
+            for model, sizes in self.sizes.items()
+        }
+
+    def structure_measures(self, names: list[str]) -> dict[str, Measures]:
+        classes, objects = self.population.classes, self.population.count
+        sizes = {name: self.structures[name].sizes for name in names}
+        # One structure's lower set lies inside its upper set, as beta is below a half.
+        return {name: measure(classes, [*two, two[0]], objects) for name, two in sizes.items()}
+
+    def add(self, name: str, structure: Structure) -> Change:
+        moves = self.fold.include(self.votes(structure))
+        self.structures[name] = structure
+        unsettled = self.fold.settle(self.population.present)
+        ids, classes = self.population.ids, self.population.classes
+        nobody = Members(ids, _NO_BITS)
+        changes: list[SetChange] = []
+        for model, sets in self.fold.sets.items():
+            if model in unsettled:
+                self.sizes[model] = set_sizes(sets)
+                changes += self._differences(model, classes, unsettled[model], sets, None)
+                continue
+            lower, upper = moves[model]
+            changed, sizes = lower.classes | upper.classes, self.sizes[model]
+            recount(sets, changed, sizes)
+            for index in np.flatnonzero(changed).tolist():
+                for side, moved in enumerate((lower, upper)):
+                    if moved.classes[index]:
+                        members = Members(ids, moved.bits[index])
+                        both = (members, nobody) if moved.entered else (nobody, members)
+                        size = int(sizes[side, index])
+                        changes.append(SetChange(model, classes[index], SIDES[side], *both, size))
+        return Change(changes, self.measures(), self.structure_measures([name]))
+
+    def replace(self, name: str, structure: Structure) -> Change:
+        differs = self.votes(self.structures[name]) != self.votes(structure)
+        self.structures[name] = structure
+        changes = self._refold(np.flatnonzero(differs.any(axis=(0, 1))))
+        return Change(changes, self.measures(), self.structure_measures([name]))
+
+    def remove(self, name: str) -> Change:
+        del self.structures[name]
+        return Change(self._refold_all(self.population.classes), self.measures())
+
+    def correct(self, move: Move, classes_before: list[str]) -> Change:
+        """Follow objects that join, leave or change their labels."""
+        population, structures = self.population, self.structures.values()
+        earlier = [each.verdicts(len(classes_before), self.rule) for each in structures]
+        population.follow(move)
+        self.fold.widen(len(population.present))
+        for structure in structures:
+            structure.granules.follow(move, population)
+        new_label = population.drop_empty_classes()
+        if new_label is not None:
+            for structure in structures:
+                structure.granules.counts = structure.granules.counts.relabelled(new_label)
+        later = [each.judge(len(population.classes), self.rule) for each in structures]
+
+        moved = np.zeros_like(population.present)
+        flip(moved, move.positions)
+        if population.classes == classes_before:
+            touched = moved != 0
+            for structure, before, after in zip(structures, earlier, later, strict=True):
+                differing = structure.words_that_differ(before, after)
+                if differing is not None:
+                    touched |= differing
+            changes = self._refold(np.flatnonzero(touched))
+        else:
+            changes = self._refold_all(classes_before)
+        members = Members(population.ids, moved)
+        return Change(
+            changes,
+            self.measures(),
+            self.structure_measures(list(self.structures)),
+            joined=members if move.before is None else None,
+            left=members if move.after is None else None,
+        )
+
+    def _refold(self, words: Positions) -> list[SetChange]:
+        part = self._fold(words)
+        changes: list[SetChange] = []
+        for model, after in part.sets.items():
+            before = self.fold.sets[model][:, :, words]
+            self.sizes[model] = self.sizes[model] + set_sizes(after) - set_sizes(before)
+            changes += self._differences(model, self.population.classes, before, after, words)
+        self.fold.overwrite(words, part)
+        return changes
+
+    def _refold_all(self, classes_before: list[str]) -> list[SetChange]:
+        before, self.fold = self.fold, self._fold(None)
+        changes: list[SetChange] = []
+        for model, after in self.fold.sets.items():
+            self.sizes[model] = set_sizes(after)
+            changes += self._differences(model, classes_before, before.sets[model], after, None)
+        return changes
+
+    def _fold(self, words: Positions | None) -> Fold:
+        present = self.population.present if words is None else self.population.present[words]
+        fold = Fold.empty(self.settings.models, len(self.population.classes), len(present))
+        for structure in self.structures.values():
+            fold.include(self.votes(structure, words))
+        fold.settle(present)
+        return fold
+
+    def _differences(
+        self,
+        model: str,
+        classes_before: list[str],
+        before: Bits,
+        after: Bits,
+        words: Positions | None,
+    ) -> Iterator[SetChange]:
+        """A class that is new had empty sets, and one that is gone has them now."""
+        ids, empty = self.population.ids, np.zeros(after.shape[2], np.uint64)
+        old = {label: index for index, label in enumerate(classes_before)}
+        new = {label: index for index, label in enumerate(self.population.classes)}
+        for label in new | old:
+            for side, side_name in enumerate(SIDES):
+                was = before[side, old[label]] if label in old else empty
+                now = after[side, new[label]] if label in new else empty
+                flipped = was ^ now
+                if flipped.any():
+                    added, removed = (Members(ids, flipped & bits, words) for bits in (now, was))
+                    size = int(self.sizes[model][side, new[label]]) if label in new else 0
+                    yield SetChange(model, label, side_name, added, removed, size)

@@ -1,0 +1,236 @@
+"""The seven commands, for `Space` and the service alike.
+
+Making a step reads its input and makes its choices, `require` holds it against the limits, and
+either may refuse. Only `apply` changes the state. A replay passes the recorded choices, and skips
+`require`, since the limits may have changed since.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from stream_app.core.bits import Positions
+from stream_app.core.cells import kind_of
+from stream_app.core.change import Change
+from stream_app.core.coding import Coded
+from stream_app.core.columns import Columns, blaming, require_length
+from stream_app.core.description import Description
+from stream_app.core.ids import ABSENT, Ids
+from stream_app.core.limits import Limits
+from stream_app.core.naming import Labels, read_ids, read_labels
+from stream_app.core.neighbourhoods import Neighbourhoods, thresholds_of
+from stream_app.core.parameters import Relation, Settings
+from stream_app.core.partition import Partition
+from stream_app.core.population import Move, Population
+from stream_app.core.state import State
+from stream_app.core.structure import Granules, Structure
+from stream_app.core.tolerance import estimate_seconds
+from stream_app.errors import Code, Refusal, quoted
+
+
+class Step(Protocol):
+    state: State
+
+    def require(self, limits: Limits) -> None: ...
+
+    def apply(self) -> Change: ...
+
+
+class CreateSpace:
+    state: State
+
+    def __init__(self, settings: Settings, objects: Any, decision: Any) -> None:
+        self._settings = settings
+        named = None if objects is None else _read_ids(objects)
+        self._labels = _read_decision(decision, named)
+        self._ids = Ids.counting(len(self._labels.codes)) if named is None else Ids(0, named)
+        self.cells = len(self._ids) * len(self._labels.classes)
+
+    def require(self, limits: Limits) -> None:
+        _require_shape(limits, len(self._ids), len(self._labels.classes), None)
+
+    def apply(self) -> Change:
+        self.state = State.empty(self._settings, Population.of(self._ids, self._labels))
+        return Change([], self.state.measures(), joined=self.state.approximations.objects)
+
+
+class PutStructure:
+    """Adds a structure, or with `replacing` takes the place of one."""
+
+    def __init__(
+        self,
+        state: State,
+        name: str,
+        columns: Mapping[str, Any],
+        relation: Relation | None,
+        source: dict[str, Any],
+        replacing: bool = False,
+    ) -> None:
+        self.state, self._name, self._replacing = state, name, replacing
+        if replacing:
+            _structure(state, name)
+        elif name in state.structures:
+            message = f"there is already a structure {quoted(name)}; replace it, or use a new name"
+            raise Refusal(Code.STRUCTURE_EXISTS, message)
+        if not columns:
+            raise Refusal(Code.INVALID, "a structure needs at least one column")
+        people = state.population
+        read = Columns(columns, people.count, lambda index: state.approximations.objects[index])
+        kinds = {column: kind_of(cells) for column, cells in read.cells.items()}
+        resolved = read.resolve(relation)
+        self.description = Description(
+            columns=list(columns), kinds=kinds, relation=resolved, source=source
+        )
+        self._values = read.read(resolved)
+
+    def require(self, limits: Limits) -> None:
+        state, people, columns = self.state, self.state.population, len(self.description["columns"])
+        structures = len(state.structures) + (not self._replacing)
+        limits.require("columns_per_structure", columns)
+        limits.require("structures", structures)
+        limits.require("classes_times_structures", len(people.classes) * structures)
+        limits.require("objects_times_structures", len(people.ids) * structures)
+        if not isinstance(self._values, Coded):
+            thresholds = thresholds_of(self.description["relation"])
+            classes, labelled = len(people.classes), people.count - int(people.sizes[0])
+            limits.require("tolerance_objects_times_classes", people.count * classes)
+            work = estimate_seconds(list(self._values), thresholds, people.count, labelled, classes)
+            limits.require("estimated_tolerance_seconds", work)
+
+    def build(self) -> Structure:
+        granules: Granules
+        if isinstance(self._values, Coded):
+            granules = Partition.build(self._values, self.state.population)
+        else:
+            thresholds = thresholds_of(self.description["relation"])
+            granules = Neighbourhoods.build(thresholds, self._values, self.state.population)
+        return Structure(self.description, granules, [])
+
+    def apply(self) -> Change:
+        put = self.state.replace if self._replacing else self.state.add
+        return put(self._name, self.build())
+
+
+class RemoveStructure:
+    def __init__(self, state: State, name: str) -> None:
+        _structure(state, name)
+        self.state, self._name = state, name
+
+    def require(self, limits: Limits) -> None:
+        """Nothing grows."""
+
+    def apply(self) -> Change:
+        return self.state.remove(self._name)
+
+
+class AddObjects:
+    def __init__(
+        self, state: State, objects: Any, decision: Any, structures: Mapping[str, Mapping[str, Any]]
+    ) -> None:
+        self.state, people = state, state.population
+        self._ids = ids = _read_ids(objects)
+        for index in np.flatnonzero(people.ids.find(ids, people.present) != ABSENT):
+            message = f"there is already an object {quoted(ids[index].as_py())}"
+            raise Refusal(Code.OBJECT_EXISTS, message)
+        self._labels = _read_decision(decision, ids)
+        for name in structures:
+            _structure(state, name)
+        self._values = {}
+        for name, structure in state.structures.items():
+            names, given = structure.description["columns"], structures.get(name, {})
+            if given.keys() != set(names):
+                needs = f"structure {quoted(name)} needs values for exactly {quoted(names, 200)}"
+                raise Refusal(Code.INVALID, f"{needs}; use null for a missing value")
+            ordered = {column: given[column] for column in names}
+            columns = Columns(ordered, len(ids), lambda index: str(ids[index].as_py()))
+            self._values[name] = columns.read(structure.description["relation"])
+
+    def require(self, limits: Limits) -> None:
+        _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
+
+    def apply(self) -> Change:
+        people, classes = self.state.population, self.state.population.classes
+        positions = people.reserve(self._ids)
+        for name, values in self._values.items():
+            self.state.structures[name].granules.admit(values, positions, people.room)  # type: ignore[arg-type]
+        return self.state.correct(Move(positions, None, people.adopt(self._labels)), classes)
+
+
+class LabelObjects:
+    def __init__(self, state: State, objects: Any, decision: Any) -> None:
+        ids = _read_ids(objects)
+        self.state, self._positions = state, _positions(state, ids)
+        self._labels = _read_decision(decision, ids)
+
+    def require(self, limits: Limits) -> None:
+        _require_correction(limits, self.state, len(self._positions), self._labels.classes)
+
+    def apply(self) -> Change:
+        people, classes = self.state.population, self.state.population.classes
+        order = np.argsort(self._positions)
+        positions, labels = self._positions[order], people.adopt(self._labels)[order]
+        return self.state.correct(Move(positions, people.labels[positions], labels), classes)
+
+
+class RemoveObjects:
+    def __init__(self, state: State, objects: Any) -> None:
+        self.state, self._positions = state, np.sort(_positions(state, _read_ids(objects)))
+
+    def require(self, limits: Limits) -> None:
+        """Nothing grows, and the work is no more than adding these objects took."""
+
+    def apply(self) -> Change:
+        people = self.state.population
+        move = Move(self._positions, people.labels[self._positions], None)
+        return self.state.correct(move, people.classes)
+
+
+def _read_ids(objects: Any) -> pa.LargeStringArray:
+    with blaming("objects"):
+        return read_ids(objects)
+
+
+def _read_decision(decision: Any, ids: pa.LargeStringArray | None) -> Labels:
+    if ids is not None and hasattr(decision, "__len__"):
+        require_length("the decision", len(decision), len(ids))
+    with blaming("the decision", None if ids is None else lambda index: str(ids[index].as_py())):
+        return read_labels(decision)
+
+
+def _structure(state: State, name: str) -> Structure:
+    if name not in state.structures:
+        raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {quoted(name)}")
+    return state.structures[name]
+
+
+def _positions(state: State, ids: pa.LargeStringArray) -> Positions:
+    positions = state.population.ids.find(ids, state.population.present)
+    for index in np.flatnonzero(positions == ABSENT):
+        raise Refusal(Code.UNKNOWN_OBJECT, f"there is no object {quoted(ids[index].as_py())}")
+    return positions
+
+
+def _require_shape(limits: Limits, positions: int, classes: int, state: State | None) -> None:
+    structures = len(state.structures) if state else 0
+    limits.require("objects", positions)
+    limits.require("classes", classes)
+    limits.require("objects_times_classes", positions * classes)
+    limits.require("objects_times_structures", positions * structures)
+    limits.require("classes_times_structures", classes * structures)
+
+
+def _require_correction(
+    limits: Limits, state: State, moved: int, labels: list[str], joining: bool = False
+) -> None:
+    people = state.population
+    classes, objects = len({*people.classes, *labels}), people.count + joining * moved
+    _require_shape(limits, len(people.ids) + joining * moved, classes, state)
+    work = 0.0
+    for structure in state.structures.values():
+        if structure.is_tolerance and isinstance(granules := structure.granules, Neighbourhoods):
+            limits.require("tolerance_objects_times_classes", objects * classes)
+            columns = list(granules.ends)
+            work += 2 * estimate_seconds(columns, granules.thresholds, objects, moved, classes)
+    limits.require("estimated_tolerance_seconds", work)

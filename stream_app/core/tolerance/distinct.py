@@ -12,14 +12,20 @@ _SMALL_TABLE = 1 << 17
 
 def number_distinct(matrix: Integers) -> tuple[Ranks, Ranks]:
     """Return each row's number, and the first row that has each number."""
-    numbers = np.empty(len(matrix), np.int32)
-    firsts = np.empty(len(matrix), np.int32)
-    roomy = 4 << len(matrix).bit_length()
-    # A table that stays in the processor's cache is tried first.
-    found = _number(matrix, np.zeros(min(roomy, _SMALL_TABLE), np.int32), numbers, firsts)
-    if found < 0:
-        found = _number(matrix, np.zeros(roomy, np.int32), numbers, firsts)
-    return numbers, firsts[:found]
+    numbered = number_if_few(matrix) or _number_within(matrix, 4 << len(matrix).bit_length())
+    assert numbered is not None
+    return numbered
+
+
+def number_if_few(matrix: Integers) -> tuple[Ranks, Ranks] | None:
+    """The same, but give up once the hash table would outgrow the processor's cache."""
+    return _number_within(matrix, min(4 << len(matrix).bit_length(), _SMALL_TABLE))
+
+
+def _number_within(matrix: Integers, slots: int) -> tuple[Ranks, Ranks] | None:
+    numbers, firsts = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.int32)
+    found = _number(matrix, np.zeros(slots, np.int32), numbers, firsts)
+    return None if found < 0 else (numbers, firsts[:found])
 
 
 @kernel
@@ -43,7 +49,7 @@ def _number(matrix: Integers, table: Ranks, numbers: Ranks, firsts: Ranks) -> in
                 break
             slot = (slot + 1) & mask
         if not table[slot]:
-            if 2 * found > mask:
+            if 4 * found > mask:
                 return -1
             firsts[found] = row
             found += 1

@@ -7,6 +7,7 @@ import numpy as np
 from stream_app.core.compiled import kernel
 from stream_app.core.tolerance.arrays import Flags, Floats, Integers, Ranks
 from stream_app.core.tolerance.exact import settle_near_ties
+from stream_app.core.tolerance.sorting import ordinal, sort_tagged
 from stream_app.core.tolerance.spans import (
     Weights,
     enclose_all,
@@ -17,7 +18,7 @@ from stream_app.core.tolerance.spans import (
 from stream_app.core.tolerance.threads import in_parallel
 
 SIZE_START, SIZE_END, POSITION_START, POSITION_END = range(4)
-_MAGNITUDE = (1 << 63) - 1
+_BELOW_ANY_FLOAT = 1 - (1 << 63)
 
 
 def rank_bound(rectangles: Ranks) -> int:
@@ -53,37 +54,23 @@ def rectangles_of(cells: Floats, similarity: Fraction, threaded: bool) -> Ranks:
 
 def _sort_ends(cells: Floats, weights: Weights) -> tuple[Integers, Flags]:
     """Return the spans' ends in exact order, and where their value rises."""
-    order, upper = (bounds.view(np.int64) for bounds in enclose_all(cells, in_floats(weights)))
-    # An index in the last bits only loosens a bound, and sort is far quicker than argsort.
-    index_mask = (1 << len(order).bit_length()) - 1
-    _tag_with_indices(order, index_mask)
-    order.sort()
+    lower, upper = enclose_all(cells, in_floats(weights))
+    # Losing its last bits only loosens a lower bound.
+    order, index_mask = sort_tagged(lower)
     rises = np.ones(len(order) + 1, np.bool_)
-    _separate_runs(order, upper, index_mask, rises)
+    _separate_runs(order, upper.view(np.int64), index_mask, rises)
     settle_near_ties(cells, weights, order, rises)
     return order, rises
 
 
 @kernel
-def _ordinal(bits: int) -> int:
-    """An integer that sorts as the float with these bits does."""
-    return bits ^ ((bits >> 63) & _MAGNITUDE)
-
-
-@kernel
-def _tag_with_indices(lower: Integers, index_mask: int) -> None:
-    for index in range(len(lower)):
-        lower[index] = (_ordinal(lower[index]) & ~index_mask) | index
-
-
-@kernel
 def _separate_runs(order: Integers, upper: Integers, index_mask: int, rises: Flags) -> None:
     """Mark each end that is certainly above all before it, and keep only the indices."""
-    reach = -_MAGNITUDE
+    reach = _BELOW_ANY_FLOAT
     for place in range(len(order)):
         rises[place] = (order[place] & ~index_mask) > reach
         order[place] &= index_mask
-        reach = max(reach, _ordinal(upper[order[place]]))
+        reach = max(reach, ordinal(upper[order[place]]))
 
 
 @kernel

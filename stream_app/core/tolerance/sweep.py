@@ -18,11 +18,11 @@ from stream_app.core.tolerance.rectangles import (
     SIZE_START,
     rank_bound,
 )
+from stream_app.core.tolerance.sorting import order_by_rank
 from stream_app.core.tolerance.threads import in_parallel
 
 # A tree's node holds a count for each class, so many classes are taken a batch at a time.
 _COUNTS_PER_TREE = 1 << 23
-_INDEX_BITS = 32
 
 
 def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, counts: Counts) -> None:
@@ -35,8 +35,8 @@ def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, count
         member_edge, query_edge = edges
         part = slice(*np.searchsorted(members.labels, (first, last)))
         rows, labels, weights = (values[part] for values in members)
-        member_order = _order_by(rectangles[rows, member_edge])
-        query_order = queries.take(_order_by(rectangles[queries, query_edge]))
+        member_order = order_by_rank(rectangles[rows, member_edge])
+        query_order = queries.take(order_by_rank(rectangles[queries, query_edge]))
         found = np.empty((len(queries), last - first), np.uint32)
         _sweep(
             rectangles.take(rows.take(member_order), axis=0),
@@ -60,16 +60,6 @@ def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, count
             steps=len(queries) + len(members.rows),
         )
         np.subtract(started, ended, out=counts[:, first:last])
-
-
-def _order_by(ranks: Ranks) -> Integers:
-    """An argsort by way of the much quicker plain sort."""
-    tagged = ranks.astype(np.int64)
-    tagged <<= _INDEX_BITS
-    tagged |= np.arange(len(ranks))
-    tagged.sort()
-    tagged &= (1 << _INDEX_BITS) - 1
-    return tagged
 
 
 @kernel

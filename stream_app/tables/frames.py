@@ -49,9 +49,11 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             limits.check_shape(about.num_rows, about.num_columns)
             unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
             limits.check_limit(unpacked, limits.MAX_PARQUET_BYTES, "bytes when unpacked")
-            return read_frame(file.read(), options)
-    except (pa.ArrowException, OSError) as error:
+            table = file.read()
+            table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadInput(f"The file is not Parquet that can be read: {quoted(str(error))}.") from None
+    return read_frame(table, options)
 
 
 def typed_table(
@@ -81,14 +83,17 @@ def _is_other_text(kind: pa.DataType) -> bool:
 
 
 def _to_arrow(name: object, values: Any) -> pa.ChunkedArray:
-    if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__len__"):
+    dimensions = getattr(values, "ndim", int(hasattr(values, "__len__")))
+    if isinstance(values, str | bytes | dict | set) or not dimensions:
         raise BadInput(f"Column {quoted(name)} must be a list or an array, not {quoted(values)}.")
-    if getattr(values, "ndim", 1) == 2:
+    if dimensions == 2:
         values = values.tolist()
     try:
         if hasattr(values, "__arrow_c_stream__"):
             return pa.chunked_array(values)
         return pa.chunked_array([pa.array(values, from_pandas=True)])
+    except UnicodeError as error:
+        raise BadInput(f"Column {quoted(name)} holds text that is not Unicode: {error}.") from None
     except (pa.ArrowException, OverflowError, TypeError):
         if hasattr(values, "notna"):
             values = values.astype(object).where(values.notna(), None)

@@ -165,6 +165,7 @@ def test_a_damaged_or_foreign_file_is_refused(read, content, name, message):
         ({}, "no columns"),
         ({"class": []}, "no rows"),
         ({"a": [1], "class": [1, 2]}, "'class' has 2 values"),
+        ({"a": ["\ud800"], "class": [1]}, "'a' holds text that is not Unicode"),
         ({"a": 1, "class": [1]}, "'a' must be a list"),
         ({"a": [{"x": 1}], "class": [1]}, "'a' holds.*--ignore"),
     ],

@@ -13,6 +13,11 @@ Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 
+def for_kernels(cells: Floats) -> Floats:
+    """Copy a strided or read-only column, for which Numba would compile everything again."""
+    return np.require(cells, np.float64, ["C", "ALIGNED", "WRITEABLE"])
+
+
 class Members(NamedTuple):
     """How many members have each distinct row and label, in order of label."""
 

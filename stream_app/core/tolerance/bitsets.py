@@ -29,17 +29,17 @@ from stream_app.core.tolerance.rectangles import SIZE_END, rank_bound
 from stream_app.core.tolerance.threads import in_parallel, shares
 from stream_app.core.tolerance.thresholds import Limits
 
-_CELLS_PER_TILE = 1 << 16
+_CELLS_PER_TILE = 1 << 17
 _FEWEST_ROWS_PER_TILE = 2048
 # A counter's lowest bits stay in registers; they carry at most once in this many additions.
 _LOW_PLANES = 3
 _ADDITIONS_PER_CARRY = 1 << _LOW_PLANES
 
 
-class _Lanes(NamedTuple):
+class _Lineup(NamedTuple):
     """The members, one to a lane. A lane stands for 2**doublings members."""
 
-    cells: Ranks
+    cells: Integers
     labels: Integers
     doublings: Integers
 
@@ -57,6 +57,22 @@ class _Tile(NamedTuple):
     directories: Integers
 
 
+class _Block(NamedTuple):
+    """Sets of lanes that describe the block in hand."""
+
+    # By the tile's cell: the lanes that do not agree with it.
+    missed: Words
+    # By column: the lanes whose cell is missing.
+    unknown: Words
+    # Runs of lanes with one label and one weight, and a member from each.
+    segments: Words
+    leaders: Integers
+
+
+def rows_per_tile(columns: int) -> int:
+    return max(_FEWEST_ROWS_PER_TILE, _CELLS_PER_TILE // columns)
+
+
 def count_by_bitsets(
     columns: Sequence[Ranks],
     rows: Integers,
@@ -69,23 +85,24 @@ def count_by_bitsets(
     offsets = np.cumsum([0, *map(len, columns)])
     rectangles = np.concatenate(columns)
     bound = max(map(rank_bound, columns))
-    lanes = _lanes_for(members, rows)
+    lineup = _line_up(members, rows, offsets)
 
     def count_tile(part: slice) -> None:
         tile = _tile_for(queries[part], rows, rectangles, offsets, bound)
-        missed, unknown = empty_sets(len(tile.missing)), empty_sets(len(columns))
-        suffixes, segments, planes = empty_sets(LANES + 1), empty_sets(LANES), empty_sets(64)
-        _count_tile(
-            tile, lanes, rectangles, offsets, bound, limits,
-            missed, unknown, suffixes, segments, planes, empty_sets(len(columns)), counts,
-        )  # fmt: skip
+        block = _Block(
+            missed=empty_sets(len(tile.missing)),
+            unknown=empty_sets(len(columns)),
+            segments=empty_sets(LANES),
+            leaders=np.empty(LANES, np.int64),
+        )
+        scratch = empty_sets(max(LANES + 1, 2 * len(columns)))
+        _count_tile(tile, lineup, rectangles, bound, limits, block, scratch, counts)
 
-    tile_rows = max(_FEWEST_ROWS_PER_TILE, _CELLS_PER_TILE // len(columns))
-    steps = len(queries) * len(columns) * (1 + len(lanes.labels) // LANES) // 8
-    in_parallel(count_tile, shares(len(queries), tile_rows), steps)
+    steps = len(queries) * len(columns) * (1 + len(lineup.labels) // LANES) // 8
+    in_parallel(count_tile, shares(len(queries), rows_per_tile(len(columns))), steps)
 
 
-def _lanes_for(members: Members, rows: Integers) -> _Lanes:
+def _line_up(members: Members, rows: Integers, offsets: Integers) -> _Lineup:
     """Write each weight in binary, so that counting bits still counts members."""
     powers = range(int(members.weights.max()).bit_length())
     having = [np.flatnonzero(members.weights >> power & 1) for power in powers]
@@ -93,8 +110,9 @@ def _lanes_for(members: Members, rows: Integers) -> _Lanes:
     doublings = np.repeat(powers, [len(part) for part in having])
     order = np.argsort(members.labels[chosen], kind="stable")
     chosen = chosen[order]
-    cells = rows.take(members.rows[chosen], axis=0).astype(np.int32)
-    return _Lanes(cells, members.labels[chosen], doublings[order])
+    cells = rows.take(members.rows[chosen], axis=0)
+    cells += offsets[:-1]
+    return _Lineup(cells, members.labels[chosen], doublings[order])
 
 
 def _tile_for(
@@ -107,6 +125,7 @@ def _tile_for(
     numbers = np.full(bound, -1, np.int32)
     _number_cells(rows.take(queries, axis=0), offsets, numbers, cells, starts, sources)
     corners = rectangles.take(sources[: starts[-1]], axis=0)
+    # A query offers its ends to the members' starts, and its starts, reversed, to their ends.
     keys = np.stack([corners[:, 1], bound - corners[:, 0], corners[:, 3], bound - corners[:, 2]])
     directories = np.empty((columns, 4, bound // 64 + 1, 2), np.int64)
     _replace_by_places(keys, starts, directories)
@@ -168,80 +187,98 @@ def _replace_by_places(keys: Ranks, starts: Integers, directories: Integers) -> 
 @kernel
 def _count_tile(
     tile: _Tile,
-    lanes: _Lanes,
+    lineup: _Lineup,
     rectangles: Ranks,
-    offsets: Integers,
     bound: int,
     limits: Limits,
-    missed: Words,
-    unknown: Words,
-    suffixes: Words,
-    segments: Words,
-    planes: Words,
-    marks: Words,
+    block: _Block,
+    scratch: Words,
     counts: Counts,
 ) -> None:
-    keys = np.empty((4, LANES), np.int32)
-    spare = np.empty((len(tile.rows) // 64 + 2, 2), np.int64)
-    leaders = np.empty(LANES, np.int64)
-    columns = len(unknown)
-    cells, missing, rows = tile.cells, tile.missing, tile.rows
-    labels, doublings = lanes.labels, lanes.doublings
-    for first in range(0, len(labels), LANES):
-        size = min(LANES, len(labels) - first)
+    for first in range(0, len(lineup.labels), LANES):
+        stop = min(first + LANES, len(lineup.labels))
+        _describe_cells(lineup.cells[first:stop], rectangles, bound, tile, block, scratch)
+        segments = _find_segments(lineup, first, stop, block)
+        _count_block(tile, lineup, limits, block, segments, scratch, counts)
+
+
+@kernel
+def _add_lane(sets: Words, index: int, lane: int) -> None:
+    sets[index, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+
+
+@kernel
+def _describe_cells(
+    cells: Integers, rectangles: Ranks, bound: int, tile: _Tile, block: _Block, scratch: Words
+) -> None:
+    keys = np.empty((4, len(cells)), np.int32)
+    directory = np.empty((len(tile.rows) // 64 + 2, 2), np.int64)
+    for column in range(cells.shape[1]):
+        store(block.unknown, column, every_lane(False))
+        for lane in range(len(cells)):
+            cell = cells[lane, column]
+            for axis in range(0, 4, 2):
+                keys[axis, lane] = rectangles[cell, axis]
+                keys[axis + 1, lane] = bound - rectangles[cell, axis + 1]
+            if rectangles[cell, SIZE_END] == 0:
+                _add_lane(block.unknown, column, lane)
+        start, stop = tile.starts[column], tile.starts[column + 1]
+        for inequality in range(4):
+            _add_misses(
+                keys[inequality],
+                tile.places[inequality][start:stop],
+                tile.directories[column, inequality],
+                directory[: (stop - start) // 64 + 2],
+                scratch,
+                block.missed[start:stop],
+                inequality > 0,
+            )
+
+
+@kernel
+def _find_segments(lineup: _Lineup, first: int, stop: int, block: _Block) -> int:
+    labels, doublings = lineup.labels, lineup.doublings
+    found = 0
+    for at in range(first, stop):
+        if at == first or labels[at] != labels[at - 1] or doublings[at] != doublings[at - 1]:
+            store(block.segments, found, every_lane(False))
+            block.leaders[found] = at
+            found += 1
+        _add_lane(block.segments, found - 1, at - first)
+    return found
+
+
+@kernel
+def _count_block(
+    tile: _Tile,
+    lineup: _Lineup,
+    limits: Limits,
+    block: _Block,
+    segments: int,
+    scratch: Words,
+    counts: Counts,
+) -> None:
+    columns = len(block.unknown)
+    marks, planes = scratch[:columns], scratch[columns:]
+    for query in range(len(tile.rows)):
         for column in range(columns):
-            store(unknown, column, every_lane(False))
-            for lane in range(size):
-                cell = offsets[column] + lanes.cells[first + lane, column]
-                for axis in range(0, 4, 2):
-                    keys[axis, lane] = rectangles[cell, axis]
-                    keys[axis + 1, lane] = bound - rectangles[cell, axis + 1]
-                absent = np.uint64(rectangles[cell, SIZE_END] == 0)
-                unknown[column, lane >> 6] |= absent << np.uint64(lane & 63)
-            start, stop = tile.starts[column], tile.starts[column + 1]
-            for inequality in range(4):
-                _add_misses(
-                    keys[inequality][:size],
-                    tile.places[inequality][start:stop],
-                    tile.directories[column, inequality],
-                    spare[: (stop - start) // 64 + 2],
-                    suffixes,
-                    missed[start:stop],
-                    inequality > 0,
-                )
-
-        segment_count = 0
-        for lane in range(size):
-            at = first + lane
-            if lane == 0 or labels[at] != labels[at - 1] or doublings[at] != doublings[at - 1]:
-                store(segments, segment_count, every_lane(False))
-                leaders[segment_count] = at
-                segment_count += 1
-            segments[segment_count - 1, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
-
-        for query in range(len(rows)):
-            for column in range(columns):
-                store(marks, column, load(missed, cells[query, column]))
-            failed = _exceeds(marks, limits.misses, planes)
-            if is_full(failed):
-                continue
-            if limits.opposed < limits.misses:
+            store(marks, column, load(block.missed, tile.cells[query, column]))
+        failed = _exceeds(marks, limits.misses, planes)
+        if is_full(failed):
+            continue
+        # A miss is either opposed or unknown. A limit that the total implies needs no count.
+        for opposing, limit in ((True, limits.opposed), (False, limits.unknown)):
+            if limit < limits.misses:
                 for column in range(columns):
-                    cell = cells[query, column]
-                    gaps = load(unknown, column) | every_lane(missing[np.uint32(cell)])
-                    store(marks, column, load(missed, cell) ^ gaps)
-                failed = failed | _exceeds(marks, limits.opposed, planes)
-            if limits.unknown < limits.misses:
-                for column in range(columns):
-                    cell = cells[query, column]
-                    gaps = load(unknown, column) | every_lane(missing[np.uint32(cell)])
-                    store(marks, column, gaps)
-                failed = failed | _exceeds(marks, limits.unknown, planes)
-            tolerated = failed ^ every_lane(True)
-            for segment in range(segment_count):
-                at = leaders[segment]
-                found = count_lanes(tolerated & load(segments, segment))
-                counts[rows[query], labels[at]] += found << doublings[at]
+                    cell = np.uint32(tile.cells[query, column])
+                    gaps = load(block.unknown, column) | every_lane(tile.missing[cell])
+                    store(marks, column, load(block.missed, cell) ^ gaps if opposing else gaps)
+                failed = failed | _exceeds(marks, limit, planes)
+        tolerated = failed ^ every_lane(True)
+        for segment in range(segments):
+            at = block.leaders[segment]
+            found = count_lanes(tolerated & load(block.segments, segment))
+            counts[tile.rows[query], lineup.labels[at]] += found << lineup.doublings[at]
 
 
 @kernel
@@ -261,8 +298,7 @@ def _add_misses(
     for slot in range(distinct + 1):
         store(suffixes, slot, every_lane(False))
     for lane in range(len(keys)):
-        slot = _keys_below(directory, keys[lane])
-        suffixes[slot, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+        _add_lane(suffixes, _keys_below(directory, keys[lane]), lane)
     above = every_lane(False)
     for slot in range(distinct - 1, -1, -1):
         above = above | load(suffixes, slot)

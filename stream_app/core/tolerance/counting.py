@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.tolerance.arrays import Counts, Flags, Floats, Integers, Members, Ranks
+from stream_app.core.tolerance.arrays import (
+    Counts,
+    Flags,
+    Floats,
+    Integers,
+    Members,
+    Ranks,
+    for_kernels,
+)
 from stream_app.core.tolerance.bitsets import count_by_bitsets
 from stream_app.core.tolerance.cells import group_cells, worth_anchoring
 from stream_app.core.tolerance.distinct import number_distinct
@@ -39,8 +47,7 @@ def count_tolerated(
     alone = len(columns) == 1
 
     def prepare(column: Floats) -> tuple[Ranks, Ranks]:
-        cells = column if involved is None else column.take(involved, axis=0)
-        cells = np.require(cells, np.float64, ["C", "ALIGNED", "WRITEABLE"])
+        cells = for_kernels(column if involved is None else column.take(involved, axis=0))
         numbers, distinct = group_cells(cells, thresholds.similarity, anchors, threaded=alone)
         return numbers, rectangles_of(distinct, thresholds.similarity, threaded=alone)
 

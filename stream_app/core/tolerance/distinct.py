@@ -29,6 +29,12 @@ def _number_within(matrix: Integers, slots: int) -> tuple[Ranks, Ranks] | None:
 
 
 @kernel
+def mix(hashed: np.uint64, word: int) -> np.uint64:
+    hashed = (hashed ^ np.uint64(word)) * _MIXER
+    return hashed ^ (hashed >> _HALF)
+
+
+@kernel
 def _number(matrix: Integers, table: Ranks, numbers: Ranks, firsts: Ranks) -> int:
     """Return how many rows are distinct, or -1 if they would crowd the hash table."""
     rows, width = matrix.shape
@@ -37,8 +43,7 @@ def _number(matrix: Integers, table: Ranks, numbers: Ranks, firsts: Ranks) -> in
     for row in range(rows):
         mixed = np.uint64(0)
         for column in range(width):
-            mixed = (mixed ^ np.uint64(matrix[row, column])) * _MIXER
-            mixed ^= mixed >> _HALF
+            mixed = mix(mixed, matrix[row, column])
         slot = np.int64((mixed * _MIXER) >> _HALF) & mask
         while table[slot]:
             first = firsts[table[slot] - 1]

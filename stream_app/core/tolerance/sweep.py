@@ -25,11 +25,15 @@ from stream_app.core.tolerance.threads import in_parallel
 _COUNTS_PER_TREE = 1 << 23
 
 
+def classes_per_batch(nodes: int) -> int:
+    return max(2, _COUNTS_PER_TREE // nodes)
+
+
 def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, counts: Counts) -> None:
     """Fill row q of `counts` for each cell q in `queries`."""
     classes = counts.shape[1]
     nodes = rank_bound(rectangles)
-    batch = max(2, _COUNTS_PER_TREE // nodes)
+    batch = classes_per_batch(nodes)
 
     def sweep(first: int, last: int, edges: tuple[int, int]) -> Counts:
         member_edge, query_edge = edges

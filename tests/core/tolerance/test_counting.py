@@ -192,7 +192,7 @@ def test_float_noise_in_widened_numbers_is_taken_as_printed(similarity, widen):
     check([np.sort(np.column_stack(widen(values)), axis=1)], thresholds_of(similarity))
 
 
-@pytest.mark.parametrize(("count", "size", "classes"), [(1, 150_000, 70), (3, 50_000, 2)])
+@pytest.mark.parametrize(("count", "size", "classes"), [(1, 150_000, 70), (3, 100_000, 2)])
 def test_large_counts_match_the_definition_on_a_sample(count, size, classes):
     """Large enough for threads, several tiles, several batches of classes and a big hash table."""
     random = np.random.default_rng(size)

@@ -47,7 +47,6 @@ class _Lineup(NamedTuple):
 class _Tile(NamedTuple):
     """Some queries. Column c's distinct cells are numbered from starts[c] to starts[c + 1]."""
 
-    rows: Integers
     cells: Ranks
     starts: Integers
     missing: Flags
@@ -81,7 +80,7 @@ def count_by_bitsets(
     limits: Limits,
     counts: Counts,
 ) -> None:
-    """Fill row q of `counts` for each q in `queries`; rows[r, c] is a rectangle of column c."""
+    """Fill a row of `counts` for each of `queries`; rows[r, c] is a rectangle of column c."""
     offsets = np.cumsum([0, *map(len, columns)])
     rectangles = np.concatenate(columns)
     bound = max(map(rank_bound, columns))
@@ -96,7 +95,7 @@ def count_by_bitsets(
             leaders=np.empty(LANES, np.int64),
         )
         scratch = empty_sets(max(LANES + 1, 2 * len(columns)))
-        _count_tile(tile, lineup, rectangles, bound, limits, block, scratch, counts)
+        _count_tile(tile, lineup, rectangles, bound, limits, block, scratch, counts[part])
 
     steps = len(queries) * len(columns) * (1 + len(lineup.labels) // LANES) // 8
     in_parallel(count_tile, shares(len(queries), rows_per_tile(len(columns))), steps)
@@ -129,7 +128,7 @@ def _tile_for(
     keys = np.stack([corners[:, 1], bound - corners[:, 0], corners[:, 3], bound - corners[:, 2]])
     directories = np.empty((columns, 4, bound // 64 + 1, 2), np.int64)
     _replace_by_places(keys, starts, directories)
-    return _Tile(queries, cells, starts, corners[:, SIZE_END] == 0, keys, directories)
+    return _Tile(cells, starts, corners[:, SIZE_END] == 0, keys, directories)
 
 
 @kernel
@@ -212,7 +211,7 @@ def _describe_cells(
     cells: Integers, rectangles: Ranks, bound: int, tile: _Tile, block: _Block, scratch: Words
 ) -> None:
     keys = np.empty((4, len(cells)), np.int32)
-    directory = np.empty((len(tile.rows) // 64 + 2, 2), np.int64)
+    directory = np.empty((len(tile.cells) // 64 + 2, 2), np.int64)
     for column in range(cells.shape[1]):
         store(block.unknown, column, every_lane(False))
         for lane in range(len(cells)):
@@ -260,7 +259,7 @@ def _count_block(
 ) -> None:
     columns = len(block.unknown)
     marks, planes = scratch[:columns], scratch[columns:]
-    for query in range(len(tile.rows)):
+    for query in range(len(tile.cells)):
         for column in range(columns):
             store(marks, column, load(block.missed, tile.cells[query, column]))
         failed = _exceeds(marks, limits.misses, planes)
@@ -278,7 +277,7 @@ def _count_block(
         for segment in range(segments):
             at = block.leaders[segment]
             found = count_lanes(tolerated & load(block.segments, segment))
-            counts[tile.rows[query], lineup.labels[at]] += found << lineup.doublings[at]
+            counts[query, lineup.labels[at]] += found << lineup.doublings[at]
 
 
 @kernel

@@ -50,9 +50,10 @@ def estimate_seconds(
     seconds = len(columns) * (_PER_COLUMN + involved * _READ_CELL) + sum(cells) * _RANK_CELL
     seconds += queries * classes * _WRITE_COUNT
     if len(columns) == 1:
-        batches = ceil(classes / classes_per_batch(2 * cells[0]))
-        swept = min(queries, cells[0]) * (batches * _SWEEP_CELL + classes * _SWEEP_COUNT)
-        return seconds + swept
+        asked = min(queries, cells[0])
+        batches = ceil(classes / classes_per_batch(min(2 * cells[0], 4 * asked)))
+        swept = max(cells[0], asked * batches)
+        return seconds + swept * _SWEEP_CELL + asked * classes * _SWEEP_COUNT
 
     repeats = _repeats_of_comparable_rows(columns, thresholds)
     distinct_queries = np.minimum(repeats * (queries / size), 1).sum()

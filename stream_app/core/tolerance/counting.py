@@ -62,16 +62,21 @@ def count_tolerated(
     query_rows, member_rows = _pick(row_of, queries), _pick(row_of, members)
     asked = np.zeros(len(rows), np.bool_)
     asked[query_rows] = True
-    distinct_queries = np.flatnonzero(asked & comparable)
+    asked &= comparable
+    distinct_queries = np.flatnonzero(asked)
     distinct_members = _weigh(member_rows, labels, comparable)
 
-    counts = np.zeros((len(rows), classes), np.uint32)
+    # Answer 0 stays empty, for the rows that are not comparable.
+    answers = np.zeros((1 + len(distinct_queries), classes), np.uint32)
     if len(distinct_queries) and len(distinct_members.rows):
+        found = answers[1:]
         if alone:
-            count_by_sweep(rectangles[0], distinct_queries, distinct_members, counts)
+            count_by_sweep(rectangles[0], distinct_queries, distinct_members, found)
         else:
-            count_by_bitsets(rectangles, rows, distinct_queries, distinct_members, limits, counts)
-    counts = counts.take(query_rows, axis=0)
+            count_by_bitsets(rectangles, rows, distinct_queries, distinct_members, limits, found)
+    answer_of = np.zeros(len(rows), np.int32)
+    answer_of[distinct_queries] = np.arange(1, len(answers), dtype=np.int32)
+    counts = answers.take(answer_of.take(query_rows), axis=0)
 
     # A row with too many gaps has been compared with nothing, not even itself.
     if not comparable.all():

@@ -30,29 +30,29 @@ def classes_per_batch(nodes: int) -> int:
 
 
 def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, counts: Counts) -> None:
-    """Fill row q of `counts` for each cell q in `queries`."""
-    classes = counts.shape[1]
+    """Fill a row of `counts` for each of the rectangles that `queries` names."""
+    asking, asked = rectangles.take(queries, axis=0), rectangles.take(members.rows, axis=0)
     nodes = rank_bound(rectangles)
-    batch = classes_per_batch(nodes)
+    if 4 * len(queries) < len(rectangles):
+        nodes = _shrink_positions(asking, asked, nodes)
+    classes, batch = counts.shape[1], classes_per_batch(nodes)
 
     def sweep(first: int, last: int, edges: tuple[int, int]) -> Counts:
         member_edge, query_edge = edges
-        part = slice(*np.searchsorted(members.labels, (first, last)))
-        rows, labels, weights = (values[part] for values in members)
-        member_order = order_by_rank(rectangles[rows, member_edge])
-        query_order = queries.take(order_by_rank(rectangles[queries, query_edge]))
-        found = np.empty((len(queries), last - first), np.uint32)
+        start, stop = np.searchsorted(members.labels, (first, last))
+        member_order = start + order_by_rank(asked[start:stop, member_edge])
+        query_order = order_by_rank(asking[:, query_edge])
+        found, placed = (np.empty((len(queries), last - first), np.uint32) for _ in range(2))
         _sweep(
-            rectangles.take(rows.take(member_order), axis=0),
-            labels.take(member_order) - first,
-            weights.take(member_order),
-            rectangles.take(query_order, axis=0),
+            asked.take(member_order, axis=0),
+            members.labels.take(member_order) - first,
+            members.weights.take(member_order),
+            asking.take(query_order, axis=0),
             member_edge,
             query_edge,
             np.zeros((2, nodes, last - first), np.uint32),
             found,
         )
-        placed = np.zeros((len(counts), last - first), np.uint32)
         _place(found, query_order, placed)
         return placed
 
@@ -64,6 +64,16 @@ def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, count
             steps=len(queries) + len(members.rows),
         )
         np.subtract(started, ended, out=counts[:, first:last])
+
+
+def _shrink_positions(queries: Ranks, members: Ranks, bound: int) -> int:
+    """Merge the ranks that no query separates, to keep the trees small; return the new bound."""
+    used = np.zeros(bound, np.int32)
+    used[queries[:, POSITION_START:]] = 1
+    merged = 2 * np.cumsum(used, dtype=np.int32) - used + 1
+    for side in (queries, members):
+        side[:, POSITION_START:] = merged.take(side[:, POSITION_START:])
+    return int(merged[-1]) + 1
 
 
 @kernel

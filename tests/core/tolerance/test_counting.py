@@ -178,10 +178,11 @@ def test_repeated_rows_count_as_often_as_they_occur(count, classes):
 
 @pytest.mark.parametrize("count", [1, 3])
 @pytest.mark.parametrize("side", ["queries", "members"])
-def test_a_few_rows_against_many(count, side):
+@pytest.mark.parametrize("stride", [37, 101])
+def test_a_few_rows_against_many(count, side, stride):
     random = np.random.default_rng(count)
     columns = [grid_column(random, 1000, steps=40) for _ in range(count)]
-    sides = {"queries": range(5, 1000), "members": range(5, 1000), side: range(0, 1000, 101)}
+    sides = {"queries": range(5, 1000), "members": range(5, 1000), side: range(0, 1000, stride)}
     check(columns, thresholds_of("0.25"), **sides)
 
 

@@ -1,0 +1,129 @@
+"""Commands as bytes: JSON, or Arrow IPC when the columns are long."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jiter
+import orjson
+import pyarrow as pa
+
+from stream_app.contract import ipc
+from stream_app.core.arrow import as_arrow
+from stream_app.core.limits import Limits
+from stream_app.errors import BadInput, Code, Refusal
+
+Path = tuple[str, ...]
+
+# How many names lie between each field that holds columns and the columns themselves.
+_COLUMN_DEPTH = {"objects": 0, "decision": 0, "columns": 1, "structures": 2}
+_SHORTEST_FOR_ARROW = 1000
+
+
+def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
+    """The command's fields, unchecked. A replay has no limits."""
+    if payload.startswith(ipc.MAGIC):
+        envelope, columns = ipc.read(payload, limits)
+        fields = _from_json(envelope, limits)
+        for path, column in columns:
+            _place(fields, path, column)
+        return fields
+    return _from_json(payload, limits)
+
+
+def encode(command: Mapping[str, Any]) -> bytes:
+    """Columns may be lists, or NumPy, Arrow, pandas or Polars columns."""
+    fields = dict(command)
+    columns = {path: _plain(path, column) for path, column in columns_of(fields)}
+    lengths = set(map(len, columns.values()))
+    long_and_even = len(lengths) == 1 and min(lengths) >= _SHORTEST_FOR_ARROW
+    arrays = {
+        path: column
+        for path, column in columns.items()
+        if long_and_even and not isinstance(column, list) and ipc.can_carry(column.type)
+    }
+    for name in _COLUMN_DEPTH.keys() & fields.keys():
+        fields[name] = _with_columns(fields[name], (name,), columns, arrays)
+    if arrays:
+        fields = {name: value for name, value in fields.items() if (name,) not in arrays}
+    try:
+        envelope = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    except TypeError as error:
+        raise BadInput(f"the command cannot be written as JSON: {error}") from None
+    return ipc.write(envelope, arrays) if arrays else envelope
+
+
+def columns_of(fields: Mapping[str, Any]) -> Iterator[tuple[Path, Any]]:
+    def below(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+        if len(path) > _COLUMN_DEPTH[path[0]]:
+            if value is not None:
+                yield path, value
+        elif isinstance(value, Mapping):
+            for name, inner in value.items():
+                yield from below(inner, (*path, name))
+
+    for name in _COLUMN_DEPTH:
+        yield from below(fields.get(name), (name,))
+
+
+def _plain(path: Path, column: Any) -> Any:
+    try:
+        return as_arrow(column)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise BadInput(f"{'.'.join(map(str, path))} cannot be read as a column: {error}") from None
+
+
+def _with_columns(value: Any, path: Path, columns: dict[Path, Any], arrays: dict[Path, Any]) -> Any:
+    """Lists where JSON carries the column, and null where Arrow does, which keeps the order."""
+    if path in columns:
+        return None if path in arrays else _as_json(columns[path])
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        name: _with_columns(inner, (*path, name), columns, arrays) for name, inner in value.items()
+    }
+
+
+def _as_json(column: Any) -> orjson.Fragment:
+    cells = column if isinstance(column, list) else column.to_pylist()
+    try:
+        text = orjson.dumps(cells, option=orjson.OPT_SERIALIZE_NUMPY | _NO_DATES)
+    except TypeError as error:
+        raise BadInput(f"a column cannot be written as JSON: {error}") from None
+    # orjson writes an infinity as null, which would pass for a missing value.
+    if b"null" in text and any(map(_is_infinite, cells)):
+        raise Refusal(Code.BAD_VALUE, "a column holds an infinite number")
+    return orjson.Fragment(text)
+
+
+_NO_DATES = orjson.OPT_PASSTHROUGH_DATETIME
+
+
+def _is_infinite(cell: Any) -> bool:
+    if isinstance(cell, list | tuple):
+        return any(map(_is_infinite, cell))
+    return isinstance(cell, float) and abs(cell) == float("inf")
+
+
+def _from_json(payload: bytes, limits: Limits | None) -> dict[str, Any]:
+    if limits:
+        limits.require("json_command_bytes", len(payload))
+        if len(payload) > limits.json_lists_and_objects:
+            limits.require("json_lists_and_objects", payload.count(b"[") + payload.count(b"{"))
+    try:
+        fields = jiter.from_json(payload, allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError as error:
+        raise Refusal(Code.MALFORMED, f"the command is not JSON: {str(error)[:300]}") from None
+    if not isinstance(fields, dict):
+        raise Refusal(Code.MALFORMED, "the command is not a JSON object")
+    return fields
+
+
+def _place(fields: dict[str, Any], path: Path, column: pa.Array) -> None:
+    holder: Any = fields
+    if path and len(path) == _COLUMN_DEPTH.get(path[0], -1) + 1:
+        for name in path[:-1]:
+            holder = holder.setdefault(name, {}) if isinstance(holder, dict) else None
+        if isinstance(holder, dict) and holder.get(path[-1]) is None:
+            holder[path[-1]] = as_arrow(column)
+            return
+    raise Refusal(Code.MALFORMED, f"the Arrow field {ipc.pointer(path)[:200]!r} has no free place")

@@ -1,0 +1,117 @@
+"""The seven commands. Cells stay as they arrived; the core checks them, naming the object."""
+
+from typing import Annotated, Any, Literal
+
+import pyarrow as pa
+from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
+
+from stream_app.core.parameters import Edges, Name, Relation, Settings, Strict, parse
+
+
+def _list_or_arrow(value: object) -> object:
+    if not isinstance(value, list | pa.Array):
+        raise ValueError("Input should be a list")
+    return value
+
+
+def _column_of(cell: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"type": "array", "items": cell})
+
+
+_ID = {"type": ["string", "integer", "boolean"]}
+_LABEL = {"type": ["string", "integer", "boolean", "null"]}
+_INTERVAL = {"type": "array", "items": {"type": ["number", "null"]}, "minItems": 2, "maxItems": 2}
+_CELL = {"anyOf": [{"type": ["string", "number", "boolean", "null"]}, _INTERVAL]}
+
+Objects = Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_ID)]
+Decision = Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_LABEL)]
+Columns = dict[Name, Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_CELL)]]
+Encoding = Literal["ids", "roaring"]
+
+
+class _Addressed(Strict):
+    space: Name = Field(description="Also the message's key, in UTF-8.")
+    id: Name | None = Field(default=None, description="Makes a retry safe: it counts only once.")
+    expected_version: int | None = Field(
+        default=None, ge=0, lt=2**63, description="Reject unless the space is at this version."
+    )
+
+
+class CreateSpace(_Addressed, Settings):
+    """Start a space with its objects and their labels."""
+
+    type: Literal["create_space"]
+    objects: Objects | None = Field(default=None, description='Left out, they are "1", "2", ….')
+    decision: Decision = Field(description="A label for each object; null is unlabelled.")
+    encoding: Encoding = Field(default="ids", description="How events name objects.")
+
+
+class _PutStructure(_Addressed):
+    name: Name
+    columns: Columns = Field(min_length=1, description="Values in object order.")
+    relation: Relation | None = None
+    source: dict[str, Any] = Field(
+        default_factory=dict, description="Kept with the structure: how its columns were made."
+    )
+    chosen_edges: dict[Name, Edges] | None = Field(
+        default=None, description="In an imported log, the edges that `count` chose originally."
+    )
+
+
+class AddStructure(_PutStructure):
+    """Add one or more columns and a relation on them."""
+
+    type: Literal["add_structure"]
+
+
+class ReplaceStructure(_PutStructure):
+    """Give a structure new columns or a new relation."""
+
+    type: Literal["replace_structure"]
+
+
+class RemoveStructure(_Addressed):
+    """Take a structure's votes back."""
+
+    type: Literal["remove_structure"]
+    name: Name
+
+
+class LabelObjects(_Addressed):
+    """Set labels by object id. Null takes a label back."""
+
+    type: Literal["label_objects"]
+    labels: dict[str, Annotated[Any, WithJsonSchema(_LABEL)]]
+
+
+class AddObjects(_Addressed):
+    """Add objects, with their values in every column of every structure."""
+
+    type: Literal["add_objects"]
+    objects: Objects
+    decision: Decision
+    structures: dict[Name, Columns] = Field(default_factory=dict)
+
+
+class RemoveObjects(_Addressed):
+    """Remove objects. Their positions are never used again."""
+
+    type: Literal["remove_objects"]
+    objects: Objects
+
+
+Command = Annotated[
+    CreateSpace
+    | AddStructure
+    | ReplaceStructure
+    | RemoveStructure
+    | LabelObjects
+    | AddObjects
+    | RemoveObjects,
+    Field(discriminator="type"),
+]
+COMMAND: TypeAdapter[Command] = TypeAdapter(Command, config=ConfigDict(defer_build=True))
+
+
+def parse_command(fields: object) -> Command:
+    return parse(COMMAND, fields)

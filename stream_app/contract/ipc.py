@@ -1,0 +1,108 @@
+"""The Arrow form of a command: an IPC stream with the other fields as JSON in its metadata."""
+
+import struct
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from stream_app.core.limits import Limits
+from stream_app.errors import Code, Refusal
+
+MAGIC = b"\xff\xff\xff\xff"
+_METADATA_KEY = b"roughstream.command"
+
+
+def can_carry(kind: pa.DataType) -> bool:
+    """Only types whose size in memory is bounded by their size in the stream."""
+    types = pa.types
+    if types.is_dictionary(kind):
+        return _is_scalar(kind.value_type)
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return _is_number(kind.value_type)
+    return _is_scalar(kind)
+
+
+def pointer(path: tuple[str, ...]) -> str:
+    return "".join("/" + name.replace("~", "~0").replace("/", "~1") for name in path)
+
+
+def write(envelope: bytes, columns: Mapping[tuple[str, ...], pa.Array]) -> bytes:
+    names, metadata = list(map(pointer, columns)), {_METADATA_KEY: envelope}
+    batch = pa.RecordBatch.from_arrays(list(columns.values()), names, metadata=metadata)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def read(
+    payload: bytes, limits: Limits | None
+) -> tuple[bytes, list[tuple[tuple[str, ...], pa.ChunkedArray]]]:
+    """The JSON in the metadata, and each column with the path that its name points to."""
+    try:
+        if limits:
+            messages = pa.ipc.MessageReader.open_stream(payload)
+            limits.require("command_bytes", sum(map(_decompressed_size, messages)))
+        reader = pa.ipc.open_stream(payload)
+        for field in reader.schema:
+            if not can_carry(field.type):
+                raise ValueError(f"{field.name[:80]!r} has the type {str(field.type)[:80]}")
+        table = reader.read_all()
+        if limits:
+            limits.require("objects", table.num_rows)
+            # A column of nulls takes no room in the stream, and a byte or more per cell here.
+            limits.require("command_bytes", table.num_rows * table.num_columns)
+        table.validate(full=True)
+        if _METADATA_KEY not in (table.schema.metadata or {}):
+            raise ValueError(f"the schema has no metadata {_METADATA_KEY.decode()}")
+        columns = zip(map(_path, table.column_names), table.columns, strict=True)
+        return table.schema.metadata[_METADATA_KEY], list(columns)
+    except Refusal:
+        raise
+    except (pa.ArrowException, OSError, ValueError, struct.error) as error:
+        reason = str(error)[:300]
+        raise Refusal(Code.MALFORMED, f"the Arrow stream cannot be used: {reason}") from None
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def _is_scalar(kind: pa.DataType) -> bool:
+    return _is_number(kind) or kind in (pa.null(), pa.bool_(), pa.string(), pa.large_string())
+
+
+def _path(name: str) -> tuple[str, ...]:
+    if not name.startswith("/"):
+        raise ValueError(f"the field name {name[:80]!r} is not a pointer such as /columns/age")
+    return tuple(part.replace("~1", "/").replace("~0", "~") for part in name.split("/")[1:])
+
+
+def _decompressed_size(message: pa.ipc.Message) -> int:
+    """Arrow allocates what a compressed buffer claims to hold, so the claims are added up first.
+
+    pyarrow does not show them. The field numbers are those of Message.fbs.
+    """
+    if message.type not in ("record batch", "dictionary"):
+        return 0
+    header, body = memoryview(message.metadata), memoryview(message.body or b"")
+
+    def number(layout: str, position: int) -> int:
+        return int(struct.unpack_from(layout, header, position)[0])
+
+    def child(table: int, field: int) -> int:
+        offsets, entry = table - number("<i", table), 4 + 2 * field
+        relative = number("<H", offsets + entry) if entry < number("<H", offsets) else 0
+        return relative and table + relative + number("<I", table + relative)
+
+    batch = child(number("<I", 0), 2)
+    if message.type == "dictionary":
+        batch = child(batch, 1)
+    buffers, compressed = child(batch, 2), child(batch, 3)
+    size = 0
+    for index in range(number("<I", buffers) if buffers else 0):
+        start, length = struct.unpack_from("<qq", header, buffers + 4 + 16 * index)
+        claimed = struct.unpack_from("<q", body, start)[0] if compressed and length else 0
+        # Buffers may overlap, so even plain ones can add up to more than the stream.
+        size += max(claimed, length, 0)
+    return size

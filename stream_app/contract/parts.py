@@ -1,0 +1,123 @@
+"""A change as one event, or as several parts that each fit a Kafka message."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+import orjson
+from orjson import Fragment
+
+from stream_app.contract import MESSAGE_BYTES, roaring
+from stream_app.core.change import Change
+from stream_app.core.ids import Members
+
+Event = dict[str, Any]
+
+# The most that one list or bitmap takes. Two of them and the longest head still fit a message.
+_PIECE_BYTES = 250_000
+# Twenty Roaring containers, which are at most 220,000 bytes in base64.
+_PIECE_WORDS = 20 * 1024
+_LISTS = ("changes", "objects_added", "objects_removed")
+
+
+def split(head: Event, change: Change, objects: int) -> list[bytes]:
+    """`head` has the fields that every part repeats."""
+    as_roaring = head["encoding"] == "roaring"
+    room = MESSAGE_BYTES - len(orjson.dumps(head)) - 200
+    parts: list[Event] = []
+    free = 0
+
+    def part_with(size: int) -> Event:
+        nonlocal free
+        if size > free:
+            measures = {"objects": objects, "models": {}, "structures": {}}
+            parts.append({**head, "part": len(parts) + 1, "changes": [], "measures": measures})
+            free = room
+        free -= size
+        return parts[-1]
+
+    for field, entry in _entries(change, as_roaring):
+        text = orjson.dumps(entry)
+        part_with(len(text) + 1).setdefault(field, []).append(Fragment(text))
+    for group, measures in (("models", change.models), ("structures", change.structures)):
+        for name, measured in measures.items():
+            for classes in _fitting(list(measured["classes"].items()), dict):
+                size = len(classes) + 6 * len(name) + 60
+                if parts and name in parts[-1]["measures"][group]:
+                    free = 0
+                placed = part_with(size)["measures"][group]
+                placed[name] = {"dependence": measured["dependence"], "classes": Fragment(classes)}
+    return [orjson.dumps({**part, "parts": len(parts)}) for part in parts]
+
+
+def merge(parts: list[Event]) -> Event:
+    """The whole outcome, which may list one set several times."""
+    if len(parts) == 1:
+        return parts[0]
+    whole = {**parts[0], "part": 1, "parts": 1}
+    for field in _LISTS:
+        if any(field in part for part in parts):
+            whole[field] = [entry for part in parts for entry in part.get(field, [])]
+    whole["measures"] = {**whole["measures"], "models": {}, "structures": {}}
+    for part in parts:
+        for group in ("models", "structures"):
+            for name, measured in part["measures"][group].items():
+                merged = whole["measures"][group].setdefault(name, {**measured, "classes": {}})
+                merged["classes"].update(measured["classes"])
+    return whole
+
+
+def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:
+    """Objects come first, so that a consumer knows each one before a set names it."""
+    for field, members in (("objects_added", change.joined), ("objects_removed", change.left)):
+        for entry in _objects(members, as_roaring) if members else ():
+            yield field, entry
+    pieces = _bitmaps if as_roaring else _id_lists
+    nobody = Fragment(b'"%b"' % roaring.EMPTY if as_roaring else b"[]")
+    for moved in change.sets:
+        names = {"model": moved.model, "class": moved.label, "set": moved.side}
+        both = zip_longest(pieces(moved.added), pieces(moved.removed), fillvalue=nobody)
+        for added, removed in both:
+            yield "changes", {**names, "added": added, "removed": removed, "size": moved.size}
+
+
+def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
+    if as_roaring and members.are_numbered:
+        yield from ({"ids": None, "positions": bitmap} for bitmap in _bitmaps(members))
+        return
+    start = 0
+    for text, count in _counted_fitting(members.tolist(), list, most=20_000):
+        positions = members.positions[start : start + count]
+        listed = roaring.encode_positions(positions) if as_roaring else positions.tolist()
+        yield {"ids": Fragment(text), "positions": listed}
+        start += count
+
+
+def _bitmaps(members: Members) -> Iterator[Fragment]:
+    bits = members.bits
+    for first in range(0, len(bits), _PIECE_WORDS):
+        piece = bits[first : first + _PIECE_WORDS]
+        if piece.any():
+            yield Fragment(b'"%b"' % roaring.encode(piece, first))
+
+
+def _id_lists(members: Members) -> Iterable[Fragment]:
+    ids = members.tolist()
+    return map(Fragment, _fitting(ids, list)) if ids else ()
+
+
+def _fitting(items: list[Any], container: Callable[[Any], Any]) -> list[bytes]:
+    return [text for text, _ in _counted_fitting(items, container, most=len(items))]
+
+
+def _counted_fitting(
+    items: list[Any], container: Callable[[Any], Any], most: int
+) -> Iterator[tuple[bytes, int]]:
+    """Runs of the items as JSON, each short enough, with how many items it holds."""
+    text = orjson.dumps(container(items))
+    if len(text) <= _PIECE_BYTES and len(items) <= most:
+        yield text, len(items)
+        return
+    step = max(1, min(most, int(0.8 * len(items) * _PIECE_BYTES / len(text))))
+    for start in range(0, len(items), step):
+        yield from _counted_fitting(items[start : start + step], container, most)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from stream_app.core.arrow import arrow_of, text_of
 from stream_app.core.bits import LOWER, SIDES, UPPER, Bits, Positions, bit_at, positions_of
@@ -14,6 +15,13 @@ from stream_app.errors import NotFound, quoted
 
 # The index in REGIONS, by whether an object is in the lower and in the upper set.
 _REGION = np.array([[3, 1], [2, 0]], np.int8)
+
+
+def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
+    """Indices in REGIONS, from bits whose first axis is the side."""
+    inside = bit_at(sets, positions).view(np.uint8)
+    regions: NDArray[np.int8] = _REGION[inside[LOWER], inside[UPPER]]
+    return regions
 
 
 def one_of(kind: str, name: str, known: Iterable[str]) -> str:
@@ -61,7 +69,6 @@ class Approximations:
         names = text_of(list(REGIONS)).cast(pa.string())
         for model in map(self.model, models or self.sets) if self.has_structures else ():
             for index, label in enumerate(self.classes):
-                inside = bit_at(self.sets[model][:, index], rows).view(np.uint8)
-                regions = arrow_of(_REGION[inside[LOWER], inside[UPPER]])
+                regions = arrow_of(regions_at(self.sets[model][:, index], rows))
                 columns[f"{model}/{label}"] = pa.DictionaryArray.from_arrays(regions, names)
         return pa.Table.from_arrays(list(columns.values()), list(columns))

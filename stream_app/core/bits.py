@@ -48,8 +48,7 @@ def positions_of(bits: Bits) -> Positions:
 
 
 def bit_at(bits: Bits, positions: Positions | int) -> NDArray[np.bool_]:
-    found: NDArray[np.uint8] = bits.view(np.uint8)[..., positions >> 3] & (0x80 >> (positions & 7))
-    return found != 0
+    return (bits.view(np.uint8)[..., positions >> 3] & (0x80 >> (positions & 7))).astype(np.bool_)
 
 
 def flip(bits: Bits, positions: Positions) -> None:

@@ -3,6 +3,8 @@
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
 from stream_app.core.compiled import kernel
 
 _LARGEST_TOTAL = 2**31
@@ -27,6 +29,6 @@ def share(exact: Fraction) -> Share:
 
 
 @kernel
-def exceeds(count: int, total: int, limit: Share) -> bool:
+def exceeds(count: int | np.int64, total: int | np.int64, limit: Share) -> bool | np.bool_:
     """Whether count / total > limit, for total > 0."""
     return count * limit.denominator + limit.rounded_up > total * limit.numerator

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from stream_app.core.arrow import arrow_of, numbers_of, text_of
 from stream_app.core.bits import Bits, Positions, bit_at, positions_of
 
 _ORDINAL = re.compile(r"[1-9][0-9]{0,17}")
 ABSENT = -1
+# Listing ids is many times quicker from Python strings, which only a small space can afford.
+_KEPT_AS_OBJECTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ class Ids:
         numbers = arrow_of(positions[:split] + 1).cast(pa.large_string())
         names = self.named.take(arrow_of(positions[split:] - self.numbered))
         return pa.concat_arrays([numbers, names])
+
+    def names(self, positions: Positions) -> list[str]:
+        few = len(self) <= _KEPT_AS_OBJECTS
+        names: list[str] = (self._objects[positions] if few else self.take(positions)).tolist()
+        return names
+
+    @cached_property
+    def _objects(self) -> NDArray[np.object_]:
+        return np.array(self.take(np.arange(len(self))).to_pylist(), object)
 
     def at(self, position: int) -> str:
         named = position - self.numbered
@@ -77,14 +89,30 @@ class Members(Sequence[str]):
         local = positions_of(self._bits)
         return local if self._words is None else self._words[local >> 6] << 6 | local & 63
 
+    @property
+    def bits(self) -> Bits:
+        if self._words is None:
+            return self._bits
+        whole = np.zeros(self._words.max(initial=-1) + 1, np.uint64)
+        whole[self._words] = self._bits
+        return whole
+
+    @property
+    def are_numbered(self) -> bool:
+        """Whether each id in the space is its position plus one."""
+        return not len(self._ids.named)
+
     def to_arrow(self) -> pa.LargeStringArray:
         return self._ids.take(self.positions)
 
     def __len__(self) -> int:
         return int(np.bitwise_count(self._bits).sum())
 
+    def tolist(self) -> list[str]:
+        return self._ids.names(self.positions) if len(self._bits) else []
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self.to_arrow().to_pylist())
+        return iter(self.tolist())
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

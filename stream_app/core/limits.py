@@ -20,8 +20,11 @@ class Limits:
     id_lists_at_creation: int = 1_000_000
     id_lists: int = 20_000_000
     command_bytes: int = 512 << 20
+    json_command_bytes: int = 128 << 20
+    json_lists_and_objects: int = 10_000_000
+    structure_description_bytes: int = 400_000
+    chunks: int = 1024
     unfinished_uploads: int = 64
-    unfinished_bytes: int = 1 << 30
     upload_idle_seconds: int = 600
 
     def require(self, limit: str, amount: float) -> None:

@@ -40,11 +40,11 @@ def read_labels(column: Any) -> Labels:
 
 
 def read_ids(column: Any) -> pa.LargeStringArray:
-    ids = _as_text(plain_column(column))
+    ids = as_text(column)
     if ids.null_count:
         raise BadCell(pc.index(ids.is_null(), True).as_py(), "an id cannot be null")
     lengths = np.diff(buffers_of(ids)[0])
-    for index in np.flatnonzero((lengths == 0) | (lengths > LONGEST_NAME)):
+    for index in np.flatnonzero((lengths == 0) | (lengths > LONGEST_NAME)).tolist():
         _spell(index, ids[index].as_py())
     first_seen = numbers_of(pc.dictionary_encode(ids).indices)[0]
     repeats = np.flatnonzero(first_seen != np.arange(len(ids)))
@@ -53,7 +53,8 @@ def read_ids(column: Any) -> pa.LargeStringArray:
     return ids
 
 
-def _as_text(column: Any) -> pa.LargeStringArray:
+def as_text(column: Any) -> pa.LargeStringArray:
+    column = plain_column(column)
     if isinstance(column, list):
         if set(map(type, column)) <= {str} and all(map(str.isascii, column)):
             return text_of(column)

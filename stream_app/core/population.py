@@ -94,7 +94,7 @@ class Population:
         kept = np.append(True, self.sizes[1:] > 0)
         if kept.all():
             return None
-        new_label = np.cumsum(kept) - 1
+        new_label: Integers = np.cumsum(kept) - 1
         self.classes = [name for name, keep in zip(self.classes, kept[1:], strict=True) if keep]
         self.sizes = self.sizes[kept]
         self.labels = new_label.astype(narrowest(len(self.sizes)))[self.labels]

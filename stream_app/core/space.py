@@ -7,6 +7,13 @@ from typing import Any, Self
 import pyarrow as pa
 
 from stream_app.core import steps
+from stream_app.core.analysis.candidates import rank, scratch_copy
+from stream_app.core.analysis.classification import classify
+from stream_app.core.analysis.evaluation import evaluate
+from stream_app.core.analysis.explanation import explain
+from stream_app.core.analysis.reduction import find_reduct
+from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
+from stream_app.core.analysis.rules import rules
 from stream_app.core.approximations import one_of
 from stream_app.core.change import Change
 from stream_app.core.description import Description
@@ -62,8 +69,7 @@ class Space:
 
     def add_objects(self, objects: Any, decision: Any, structures: Mapping[str, Any]) -> Change:
         """`structures` has the new objects' values for every structure, in the form of `add`."""
-        columns = {name: self._by_column(name, values) for name, values in structures.items()}
-        return _run(steps.AddObjects(self.state, objects, decision, columns))
+        return _run(steps.AddObjects(self.state, objects, decision, self._rows(structures)))
 
     def remove_objects(self, objects: Any) -> Change:
         return _run(steps.RemoveObjects(self.state, objects))
@@ -109,6 +115,52 @@ class Space:
         """One row per object, with its region in a column "model/class" for each of both."""
         return self.state.approximations.table()
 
+    def evaluate(self) -> Evaluation:
+        """How well each model decides labelled objects that are left out of their own granules."""
+        return evaluate(self.state)
+
+    def classify(
+        self, structures: Mapping[str, Any], objects: Any = None, model: str | None = None
+    ) -> pa.Table:
+        """Decide new rows, given as for `add_objects`, without adding them.
+
+        The columns are "object", "class", "reason" (for no class), and "votes/class" for each.
+        """
+        return classify(self.state, self._rows(structures), objects, model)
+
+    def explain(self, object: Label) -> Explanation:
+        """An object's regions, and each structure's votes with the counts behind them."""
+        return explain(self.state, object)
+
+    def what_if(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
+        """What `add` would return."""
+        return self.of(scratch_copy(self.state)).add(name, columns, relation)
+
+    def rank(
+        self,
+        candidates: Mapping[str, tuple[Any, Mapping[str, Any] | None]],
+        model: str | None = None,
+    ) -> list[Candidate]:
+        """Try each candidate's columns and relation alone. The most helpful comes first."""
+        puts = (
+            (name, self._put(name, columns, relation, replacing=False))
+            for name, (columns, relation) in candidates.items()
+        )
+        return rank(self.state, puts, model)
+
+    def reduce(self, model: str | None = None) -> Reduct:
+        """Structures that keep the model's lower sets, none spare. A smaller subset may exist."""
+        return find_reduct(self.state, model)
+
+    def rules(
+        self, min_support: int = 1, label: Label | None = None, limit: int | None = None
+    ) -> pa.Table:
+        """The granules that give lower votes, for all classes or for one, strongest first.
+
+        The columns are "structure", "condition", "class", "support" and "confidence".
+        """
+        return rules(self.state, min_support, label, limit)
+
     def __repr__(self) -> str:
         people = self.state.population
         return (
@@ -133,6 +185,9 @@ class Space:
         named = _named_columns(columns, parse(NAME, name))
         parsed = None if relation is None else parse(RELATION, dict(relation))
         return steps.PutStructure(self.state, name, named, parsed, {}, replacing)
+
+    def _rows(self, structures: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+        return {name: self._by_column(name, values) for name, values in structures.items()}
 
     def _by_column(self, name: str, values: Any) -> Mapping[str, Any]:
         known = self.state.structures.get(name)

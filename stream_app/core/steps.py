@@ -5,7 +5,7 @@ either may refuse. Only `apply` changes the state. A replay passes the recorded 
 `require`, since the limits may have changed since.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ from stream_app.core.description import Description
 from stream_app.core.ids import ABSENT, Ids
 from stream_app.core.limits import Limits
 from stream_app.core.naming import Labels, read_ids, read_labels
-from stream_app.core.neighbourhoods import Neighbourhoods, thresholds_of
+from stream_app.core.neighbourhoods import Ends, Neighbourhoods, thresholds_of
 from stream_app.core.parameters import Relation, Settings
 from stream_app.core.partition import Partition
 from stream_app.core.population import Move, Population
@@ -135,17 +135,7 @@ class AddObjects:
             message = f"there is already an object {quoted(ids[index].as_py())}"
             raise Refusal(Code.OBJECT_EXISTS, message)
         self._labels = _read_decision(decision, ids)
-        for name in structures:
-            _structure(state, name)
-        self._values = {}
-        for name, structure in state.structures.items():
-            names, given = structure.description["columns"], structures.get(name, {})
-            if given.keys() != set(names):
-                needs = f"structure {quoted(name)} needs values for exactly {quoted(names, 200)}"
-                raise Refusal(Code.INVALID, f"{needs}; use null for a missing value")
-            ordered = {column: given[column] for column in names}
-            columns = Columns(ordered, len(ids), lambda index: str(ids[index].as_py()))
-            self._values[name] = columns.read(structure.description["relation"])
+        self._values = dict(read_rows(state, structures, Ids(0, ids)))
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
@@ -185,6 +175,21 @@ class RemoveObjects:
         people = self.state.population
         move = Move(self._positions, people.labels[self._positions], None)
         return self.state.correct(move, people.classes)
+
+
+def read_rows(
+    state: State, structures: Mapping[str, Mapping[str, Any]], ids: Ids
+) -> Iterator[tuple[str, Coded | Ends]]:
+    """The values of new objects for each of the space's structures, cut at its recorded edges."""
+    for name in structures:
+        _structure(state, name)
+    for name, structure in state.structures.items():
+        names, given = structure.description["columns"], structures.get(name, {})
+        if given.keys() != set(names):
+            needs = f"structure {quoted(name)} needs values for exactly {quoted(names, 200)}"
+            raise Refusal(Code.INVALID, f"{needs}; use null for a missing value")
+        columns = Columns({column: given[column] for column in names}, len(ids), ids.at)
+        yield name, columns.read(structure.description["relation"])
 
 
 def _read_ids(objects: Any) -> pa.LargeStringArray:

@@ -37,12 +37,15 @@ class Verdicts(NamedTuple):
         return votes.reshape(2, classes, len(present))
 
 
-def judge(counts: Counts, granules: int, classes: int, rule: Rule) -> Verdicts:
+def judge(
+    counts: Counts, granules: int, classes: int, rule: Rule, left_out: tuple[int, int] = (0, 0)
+) -> Verdicts:
+    """`left_out` members are taken off each granule's total, and off the class being judged."""
     spacing = _spacing(classes)
     # Positions that hold no object have code 0, so granule 0 must exist.
     table = np.zeros((-(-2 * classes * spacing // WORD), max(granules, 1)), np.uint64)
     sizes = np.zeros((2, classes), np.int64)
-    _judge(*counts, *rule, spacing, table, sizes)
+    _judge(*counts, *rule, *left_out, spacing, table, sizes)
     return Verdicts(table, sizes)
 
 
@@ -56,6 +59,8 @@ def _judge(
     counts: NDArray[np.int64],
     beta: Share,
     min_support: int,
+    off_total: int,
+    off_class: int,
     spacing: int,
     table: Bits,
     sizes: NDArray[np.int64],
@@ -67,7 +72,7 @@ def _judge(
 
     start = unsupported = 0
     for granule in range(table.shape[1]):
-        objects = labelled = 0
+        objects, labelled = 0, -off_total
         if start < len(slots) and slots[start] == granule << LABEL_BITS:
             objects = counts[start]
             start += 1
@@ -83,8 +88,9 @@ def _judge(
         else:
             for entry in range(start, stop):
                 index = (slots[entry] & LABEL_MASK) - 1
-                lower = not exceeds(labelled - counts[entry], labelled, beta)
-                upper = exceeds(counts[entry], labelled, beta)
+                members = counts[entry] - off_class
+                lower = not exceeds(labelled - members, labelled, beta)
+                upper = exceeds(members, labelled, beta)
                 for side, vote in enumerate((lower, upper)):
                     if vote:
                         bit = (side * classes + index) * spacing

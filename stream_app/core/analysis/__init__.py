@@ -1,0 +1,1 @@
+"""Questions about a space. None of them changes it."""

@@ -1,0 +1,63 @@
+"""Why one object is where it is."""
+
+import numpy as np
+
+from stream_app.core.analysis.conditions import describe
+from stream_app.core.analysis.results import Explanation, StructureVote
+from stream_app.core.approximations import regions_at
+from stream_app.core.bits import WORD, bit_at
+from stream_app.core.columns import blaming
+from stream_app.core.counts import LABEL_BITS, LABEL_MASK
+from stream_app.core.ids import ABSENT
+from stream_app.core.measures import REGIONS
+from stream_app.core.naming import read_ids
+from stream_app.core.state import State
+from stream_app.errors import NotFound, quoted
+
+
+def explain(state: State, wanted: str | int) -> Explanation:
+    people = state.population
+    with blaming("the object"):
+        ids = read_ids([wanted])
+    position = int(people.ids.find(ids, people.present)[0])
+    if position == ABSENT:
+        raise NotFound(f"there is no object {quoted(ids[0].as_py())}")
+    label = int(people.labels[position])
+
+    regions = {}
+    for model, sets in state.fold.sets.items():
+        found = zip(people.classes, regions_at(sets, position).tolist(), strict=True)
+        regions[model] = {name: REGIONS[region] for name, region in found if state.structures}
+    return Explanation(
+        object=people.ids.at(position),
+        position=position,
+        label=people.classes[label - 1] if label else None,
+        decisions={
+            model: next((name for name, region in by_class.items() if region == "accept"), None)
+            for model, by_class in regions.items()
+        },
+        regions=regions,
+        votes=[_vote(state, name, position) for name in state.structures],
+    )
+
+
+def _vote(state: State, name: str, position: int) -> StructureVote:
+    structure, classes = state.structures[name], state.population.classes
+    granule = int(structure.granules.codes[position])
+    slots, counts = structure.granules.counts
+    labelled = slice(
+        *np.searchsorted(slots, [granule << LABEL_BITS | 1, granule + 1 << LABEL_BITS])
+    )
+    labels, members = (slots[labelled] & LABEL_MASK).tolist(), counts[labelled].tolist()
+    supported = sum(members) >= state.settings.min_support
+    votes = bit_at(state.votes(structure, np.array([position // WORD])), position % WORD)
+    lower, upper = ([classes[index] for index in np.flatnonzero(side).tolist()] for side in votes)
+    return StructureVote(
+        structure=name,
+        granule=describe(structure, np.array([granule]))[0].as_py(),
+        counts={classes[label - 1]: count for label, count in zip(labels, members, strict=True)},
+        lower=lower[0] if lower else None,
+        upper=upper,
+        supported=supported,
+        alone=supported and members == [1] and bool(state.population.labels[position]),
+    )

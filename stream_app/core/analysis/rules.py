@@ -1,0 +1,78 @@
+"""The granules that give lower votes, as rules."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from stream_app.core.analysis.conditions import describe
+from stream_app.core.arrow import arrow_of, text_of
+from stream_app.core.bits import LOWER, WORD, Positions, bit_at, widened
+from stream_app.core.counts import LABEL_BITS, LABEL_MASK
+from stream_app.core.neighbourhoods import Neighbourhoods
+from stream_app.core.state import State
+from stream_app.core.structure import Structure
+from stream_app.core.tolerance.distinct import number_distinct
+from stream_app.errors import Code, Refusal
+
+# Rules are the columns of an integer array with these rows.
+Found = NDArray[np.int64]
+_STRUCTURE, _GRANULE, _CLASS, _SUPPORT, _AGREEING = range(5)
+
+
+def rules(state: State, min_support: int, label: str | int | None, limit: int | None) -> pa.Table:
+    if limit is not None and limit < 0:
+        raise Refusal(Code.INVALID, f"the limit cannot be negative (got {limit})")
+    only = None if label is None else state.approximations.class_index(label)
+    structures = list(state.structures.values())
+    parts = [np.empty((5, 0), np.int64)]
+    for number, structure in enumerate(structures):
+        found = _voting_granules(state, structure, number)
+        wanted = (found[_SUPPORT] >= min_support) & (only is None or found[_CLASS] == only)
+        parts.append(_strongest_first(found[:, wanted])[:, :limit])
+    found = _strongest_first(np.concatenate(parts, axis=1))[:, :limit]
+
+    columns = {
+        "structure": text_of(list(state.structures)).take(arrow_of(found[_STRUCTURE])),
+        "condition": _conditions(structures, found),
+        "class": text_of(state.population.classes).take(arrow_of(found[_CLASS])),
+        "support": arrow_of(found[_SUPPORT]),
+        "confidence": arrow_of(found[_AGREEING] / found[_SUPPORT]),
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _voting_granules(state: State, structure: Structure, number: int) -> Found:
+    slots, counts = structure.granules.counts
+    by_class = slots & LABEL_MASK > 0
+    granules, classes = slots[by_class] >> LABEL_BITS, (slots[by_class] & LABEL_MASK) - 1
+    support = np.bincount(granules, counts[by_class]).astype(np.int64)[granules]
+    found = np.stack([np.full_like(granules, number), granules, classes, support, counts[by_class]])
+
+    # Spreading the verdicts over one stand-in per granule gives the granules' own votes.
+    words = structure.granules.size // WORD + 1
+    stand_ins = widened(np.arange(structure.granules.size, dtype=np.uint32), words * WORD)
+    lower = state.verdicts(structure).spread(stand_ins, ~np.zeros(words, np.uint64))[LOWER]
+    found = found[:, bit_at(lower.reshape(-1), classes * len(stand_ins) + granules)]
+    if isinstance(structure.granules, Neighbourhoods) and found.size:
+        return found[:, _without_repeats(structure.granules, found)]
+    return found
+
+
+def _without_repeats(granules: Neighbourhoods, found: Found) -> Positions:
+    """Objects with the same intervals have a granule each, but make one rule."""
+    ends = np.nan_to_num(granules.ends[:, found[_GRANULE]] + 0.0, nan=np.inf)
+    rows = np.column_stack([*ends.view(np.int64), found[_CLASS]])
+    return np.sort(number_distinct(np.ascontiguousarray(rows))[1])
+
+
+def _strongest_first(found: Found) -> Found:
+    """The most agreeing members, then the fewest exceptions."""
+    return found[:, np.lexsort([found[_SUPPORT], -found[_AGREEING]])]
+
+
+def _conditions(structures: list[Structure], found: Found) -> pa.LargeStringArray:
+    order = np.argsort(found[_STRUCTURE], kind="stable")
+    ends = np.cumsum(np.bincount(found[_STRUCTURE], minlength=len(structures)))
+    groups = zip(structures, np.split(found[_GRANULE, order], ends), strict=False)
+    texts = [describe(structure, granules) for structure, granules in groups if len(granules)]
+    return pa.concat_arrays([text_of([]), *texts]).take(arrow_of(np.argsort(order)))

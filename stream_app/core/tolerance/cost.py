@@ -36,7 +36,7 @@ def estimate_seconds(
 
     The queries and members are taken to be typical of the columns' rows.
     """
-    if queries == 0 or members == 0:
+    if 0 in (queries, members, classes):
         return 0.0
     size = len(columns[0])
     involved = min(size, queries + members)

@@ -27,6 +27,7 @@ def test_the_same_input_gives_the_same_estimate(columns):
 
 def test_an_empty_side_costs_nothing(columns):
     assert estimate_seconds(columns, THRESHOLDS, 0, SIZE, 2) == 0
+    assert estimate_seconds(columns, THRESHOLDS, SIZE, SIZE, 0) == 0
     assert estimate_seconds([np.empty((0, 2))], THRESHOLDS, 0, 0, 2) == 0
 
 

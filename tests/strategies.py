@@ -2,6 +2,7 @@
 
 import random
 
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from tests.oracle import Oracle, spelled
@@ -22,6 +23,17 @@ GRIDS = [
     [1000000.01, 1000000.02, 1000000.03, 1000000.04, 1000000.05],
     [1e-7, 2e-7, 3e-7, 4e-7, 5e-7],
 ]
+
+
+def seeded(examples):
+    """Shrinking a history takes minutes, so a failure is reported as it was found."""
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.explicit, Phase.generate],
+        suppress_health_check=HealthCheck,
+    )
 
 
 def several(values, most):

@@ -1,9 +1,11 @@
 """The engine alone, in memory."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 
 from stream_app.core import steps
@@ -21,8 +23,11 @@ from stream_app.core.limits import LIMITS
 from stream_app.core.measures import REGIONS, Measures
 from stream_app.core.parameters import NAME, PAPER_MODELS, RELATION, SETTINGS, parse
 from stream_app.core.state import State
+from stream_app.errors import Code, Refusal, quoted
 
 Label = str | int
+
+_CLASSES_SHOWN = 20
 
 
 class Space:
@@ -45,8 +50,9 @@ class Space:
         models: Sequence[str] = PAPER_MODELS,
         min_support: int = 1,
     ) -> None:
-        names = [models] if isinstance(models, str) else list(models)
-        settings = parse(SETTINGS, {"beta": beta, "min_support": min_support, "models": names})
+        names = [models] if isinstance(models, str) else models
+        given = {"beta": beta, "min_support": min_support, "models": names}
+        settings = parse(SETTINGS, _as_json(given))
         step = steps.CreateSpace(settings, objects, decision)
         _run(step)
         self.state = step.state
@@ -68,7 +74,10 @@ class Space:
         return _run(steps.RemoveStructure(self.state, name))
 
     def add_objects(self, objects: Any, decision: Any, structures: Mapping[str, Any]) -> Change:
-        """`structures` has the new objects' values for every structure, in the form of `add`."""
+        """`structures` has the new objects' values for every structure, in the form of `add`.
+
+        It may instead be one table, from which each structure takes its columns by name.
+        """
         return _run(steps.AddObjects(self.state, objects, decision, self._rows(structures)))
 
     def remove_objects(self, objects: Any) -> Change:
@@ -76,7 +85,10 @@ class Space:
 
     def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
         """Set labels by object id. `None` takes one back."""
-        return _run(steps.LabelObjects(self.state, list(labels), list(labels.values())))
+        if not hasattr(labels, "items"):
+            raise Refusal(Code.INVALID, "labels must map each object's id to its label")
+        pairs = list(labels.items())
+        return _run(steps.LabelObjects(self.state, [x for x, _ in pairs], [y for _, y in pairs]))
 
     @property
     def objects(self) -> list[str]:
@@ -143,8 +155,8 @@ class Space:
     ) -> list[Candidate]:
         """Try each candidate's columns and relation alone. The most helpful comes first."""
         puts = (
-            (name, self._put(name, columns, relation, replacing=False))
-            for name, (columns, relation) in candidates.items()
+            (name, self._put(name, *_candidate(name, given), replacing=False))
+            for name, given in candidates.items()
         )
         return rank(self.state, puts, model)
 
@@ -175,19 +187,27 @@ class Space:
 
         rows = [row("th", "model", "class", *REGIONS, "roughness")]
         for model, measures in self.state.measures().items() if self.state.structures else ():
-            for label, values in list(measures["classes"].items())[:20]:
+            for label, values in list(measures["classes"].items())[:_CLASSES_SHOWN]:
                 rows.append(row("td", model, label, *values.values()))
+            if (hidden := len(measures["classes"]) - _CLASSES_SHOWN) > 0:
+                rows.append(row("td", model, f"and {hidden:,} more"))
         return f"<table><caption>{escape(repr(self)[1:-1])}</caption>{''.join(rows)}</table>"
 
     def _put(
         self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
     ) -> steps.PutStructure:
-        named = _named_columns(columns, parse(NAME, name))
-        parsed = None if relation is None else parse(RELATION, dict(relation))
+        named = _named_columns(columns, _name("structure", name))
+        parsed = None if relation is None else parse(RELATION, _as_json(relation))
         return steps.PutStructure(self.state, name, named, parsed, {}, replacing)
 
     def _rows(self, structures: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-        return {name: self._by_column(name, values) for name, values in structures.items()}
+        if isinstance(structures, Mapping):
+            return {name: self._by_column(name, values) for name, values in structures.items()}
+        table = _named_columns(structures, "")
+        return {
+            name: {column: table[column] for column in described["columns"] if column in table}
+            for name, described in self.structures.items()
+        }
 
     def _by_column(self, name: str, values: Any) -> Mapping[str, Any]:
         known = self.state.structures.get(name)
@@ -197,9 +217,39 @@ class Space:
 def _named_columns(columns: Any, default_name: str) -> Mapping[str, Any]:
     """A mapping or a table has its own names."""
     if isinstance(columns, Mapping):
-        return {parse(NAME, name): column for name, column in columns.items()}
+        return {_name("column", name): column for name, column in columns.items()}
     names = getattr(columns, "column_names", getattr(columns, "columns", None))
-    return {default_name: columns} if names is None else {str(n): columns[n] for n in names}
+    if names is None:
+        return {default_name: columns}
+    for name, times in Counter(map(str, names)).items():
+        if times > 1:
+            raise Refusal(Code.INVALID, f"the table has {times} columns named {quoted(name)}")
+    return {_name("column", str(name)): columns[name] for name in names}
+
+
+def _name(kind: str, name: str) -> str:
+    try:
+        return parse(NAME, name)
+    except Refusal as refusal:
+        raise Refusal(refusal.code, f"{kind} name: {refusal}") from None
+
+
+def _candidate(name: str, given: object) -> tuple[Any, Any]:
+    match given:
+        case (columns, None | Mapping() as relation):
+            return columns, relation
+    raise Refusal(Code.INVALID, f"candidate {quoted(name)} must be (columns, relation or None)")
+
+
+def _as_json(setting: Any) -> Any:
+    """Settings are checked as strictly as a command's, but may come from NumPy or as tuples."""
+    if isinstance(setting, Mapping):
+        return {key: _as_json(value) for key, value in setting.items()}
+    if isinstance(setting, list | tuple) or (isinstance(setting, np.ndarray) and setting.ndim):
+        return list(map(_as_json, setting))
+    if isinstance(setting, np.floating):
+        return float(str(setting))  # A float32 0.1 means 0.1.
+    return setting.item() if isinstance(setting, np.generic) else setting
 
 
 def _run(step: steps.Step) -> Change:

@@ -2,6 +2,14 @@
 
 from stream_app import Space
 
+TOLERANCE = {
+    "kind": "tolerance",
+    "similarity": 0.5,
+    "min_agree": 0.6,
+    "max_oppose": 0.4,
+    "max_unknown": 0.2,
+}
+
 
 def create(command):
     options = {key: command[key] for key in ("objects", "models", "min_support") if key in command}

@@ -1,12 +1,12 @@
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from tests.core.driving import create, run, sets_of
 from tests.folding import FoldedSets, as_floats
 from tests.oracle import CASE_NAMES, Oracle, read_case
-from tests.strategies import creations, next_commands
+from tests.strategies import creations, next_commands, seeded
 
 
 @pytest.mark.parametrize("name", CASE_NAMES)
@@ -45,10 +45,4 @@ class AllCommands(RuleBasedStateMachine):
 
 
 TestAllCommands = AllCommands.TestCase
-TestAllCommands.settings = settings(
-    derandomize=True,
-    deadline=None,
-    max_examples=80,
-    stateful_step_count=12,
-    suppress_health_check=HealthCheck,
-)
+TestAllCommands.settings = settings(seeded(80), stateful_step_count=12)

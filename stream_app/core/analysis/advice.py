@@ -1,20 +1,47 @@
 """Why a model is of little use on this space, and what to try."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from stream_app.core.analysis.decisions import Reason
 from stream_app.core.analysis.results import ModelEvaluation
 from stream_app.core.counts import LABEL_BITS, LABEL_MASK
+from stream_app.core.parameters import PAPER_MODELS
 from stream_app.core.state import State
 
 _LOW_COVERAGE = 0.1
 # Members of one granule are right or wrong together, so the usual two would pass too much noise.
 _STANDARD_ERRORS = 3
+# With many decisions even a useless lead is significant, so this share of mistakes must go too.
+_MISTAKES_AVOIDED = 0.1
+_HIGH_BETA = 0.4
+
+_TOO_STRICT = {
+    "optimistic": "one structure that rules a class out is enough to block it",
+    "pessimistic": "every structure must give the same lower vote, and few objects get that",
+}
 
 
-def advise(state: State, model: str, result: ModelEvaluation) -> str | None:
+def advise(state: State, results: Mapping[str, ModelEvaluation]) -> dict[str, str | None]:
+    """Nothing for a model that works. The others are pointed to one that does, if there is one."""
+    working = [model for model, result in results.items() if _works(result)]
+    return {
+        model: None if model in working else _advice(state, model, result, working)
+        for model, result in results.items()
+    }
+
+
+def _works(result: ModelEvaluation) -> bool:
+    coverage, accuracy, baseline = result["coverage"], result["accuracy"], result["baseline"]
+    if not (coverage and accuracy and baseline) or coverage < _LOW_COVERAGE:
+        return False
+    chance = math.sqrt(baseline * (1 - baseline) / result["decided"])
+    return accuracy - baseline > max(_STANDARD_ERRORS * chance, _MISTAKES_AVOIDED * (1 - baseline))
+
+
+def _advice(state: State, model: str, result: ModelEvaluation, working: list[str]) -> str:
     coverage, accuracy, baseline = result["coverage"], result["accuracy"], result["baseline"]
     if coverage is None or baseline is None:
         return "No object has a label, so there is nothing to learn from; label some."
@@ -23,40 +50,79 @@ def advise(state: State, model: str, result: ModelEvaluation) -> str | None:
     if len(result["classes"]) == 1:
         return "Every label is the same, so there is nothing to tell apart; label another class."
     if accuracy is None or coverage < _LOW_COVERAGE:
-        how_much = "almost nothing" if result["decided"] else "nothing"
-        return f"It decides {how_much}, because {_obstacle(state, model, result)}."
-    chance = math.sqrt(baseline * (1 - baseline) / result["decided"])
-    if accuracy > baseline + _STANDARD_ERRORS * chance:
-        return None
-    guessing = f"always guessing the largest class ({baseline:.0%})"
-    if accuracy > baseline:
-        return (
-            f"Its accuracy ({accuracy:.0%}) on {result['decided']:,} decisions is within chance of "
-            f"{guessing}; label more objects, or try --pairs or a lower --beta."
+        obstacle, remedies = _obstacle(state, model, result)
+        problem = f"It decides {'almost ' if result['decided'] else ''}nothing, because {obstacle}"
+    else:
+        verdict = "too close to" if accuracy > baseline else "no better than"
+        problem = (
+            f"Its accuracy ({accuracy:.0%} of {result['decided']:,} decisions) is {verdict} "
+            f"always guessing the largest class ({baseline:.0%})"
         )
-    return (
-        f"Its accuracy ({accuracy:.0%}) is no better than {guessing}, so the columns as they are "
-        "cut say little about the decision; try --pairs, other --bins or a lower --beta."
+        remedies = _for_weak_votes(state)
+    return f"{problem}; " + (f"use {working[0]}." if working else f"try {_either(remedies)}.")
+
+
+def _obstacle(state: State, model: str, result: ModelEvaluation) -> tuple[str, list[str]]:
+    """The commonest cause of abstention, and the remedies that this space has not used up."""
+    reason = max(result["abstentions"], key=result["abstentions"].__getitem__)
+    if reason == Reason.NO_VOTE and _granules_are_too_small(state):
+        return "most granules hold too few other labelled objects", _for_small_granules(state)
+    if reason == Reason.NO_VOTE:
+        return "granules are too mixed to give lower votes", _for_mixed_granules(state)
+    if model not in _TOO_STRICT:
+        remedies = [*_for_weak_votes(state), "a lower θ"]
+        return "the structures vote for different classes", remedies
+    untried = set(state.settings.models) <= set(PAPER_MODELS)
+    return _TOO_STRICT[model], ["the model consensus:0.8"] if untried else _for_weak_votes(state)
+
+
+def _for_small_granules(state: State) -> list[str]:
+    kinds = _kinds(state)
+    return _applicable(
+        ("fewer --bins", "bins" in kinds),
+        ("columns with fewer distinct values", "equivalence" in kinds),
+        ("a lower --similarity", "tolerance" in kinds),
+        ("a lower min_support", state.settings.min_support > 2),
+        ("more labelled objects", True),
     )
 
 
-def _obstacle(state: State, model: str, result: ModelEvaluation) -> str:
-    reason = max(result["abstentions"], key=result["abstentions"].__getitem__)
-    if reason == Reason.NO_VOTE:
-        if _granules_are_too_small(state):
-            return "most granules hold too few other labelled objects; try fewer --bins"
-        return (
-            "granules are too mixed to give lower votes; try --pairs, more --bins or a higher "
-            "--beta"
-        )
-    if model not in ("optimistic", "pessimistic"):
-        return "the structures vote for different classes; try a lower --beta, or a lower θ"
-    needs = {
-        "optimistic": "one structure that rules a class out is enough to block it",
-        "pessimistic": "every structure must give the same lower vote, and few objects get that",
-    }
-    others = [other for other in state.settings.models if other not in needs]
-    return f"{needs[model]}; " + (f"use {others[0]}" if others else "try --models consensus:0.8")
+def _for_mixed_granules(state: State) -> list[str]:
+    kinds = _kinds(state)
+    return _applicable(
+        ("--pairs", _can_pair(state)),
+        ("more --bins", "bins" in kinds),
+        ("a higher --similarity", "tolerance" in kinds),
+        ("a higher --beta", state.settings.beta < _HIGH_BETA),
+        ("other columns", True),
+    )
+
+
+def _for_weak_votes(state: State) -> list[str]:
+    if _granules_are_too_small(state):
+        return _for_small_granules(state)
+    return _applicable(
+        ("--pairs", _can_pair(state)),
+        ("a lower --beta", state.settings.beta > 0),
+        ("more labelled objects", True),
+        ("other columns", True),
+    )
+
+
+def _applicable(*remedies: tuple[str, bool]) -> list[str]:
+    return [remedy for remedy, applies in remedies if applies][:3]
+
+
+def _either(choices: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+
+
+def _kinds(state: State) -> set[str]:
+    return {structure.description["relation"]["kind"] for structure in state.structures.values()}
+
+
+def _can_pair(state: State) -> bool:
+    return sum(len(each.description["columns"]) == 1 for each in state.structures.values()) > 1
 
 
 def _granules_are_too_small(state: State) -> bool:

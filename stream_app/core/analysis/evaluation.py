@@ -22,7 +22,7 @@ def evaluate(state: State) -> Evaluation:
         # Without a structure the sets are empty, but nothing has been rejected.
         rejected = sizes_by_class(hidden.own & ~(sets[LOWER] | sets[UPPER]) * bool(fold.structures))
         reasons = abstentions(fold, model, hidden.labelled)
-        models[model] = result = ModelEvaluation(
+        models[model] = ModelEvaluation(
             decided=decided,
             right=sum(right),
             coverage=_ratio(decided, labelled),
@@ -39,7 +39,8 @@ def evaluate(state: State) -> Evaluation:
             },
             advice=None,
         )
-        result["advice"] = advise(state, model, result)
+    for model, advice in advise(state, models).items():
+        models[model]["advice"] = advice
     largest = max(members, key=members.__getitem__, default=None)
     return Evaluation(labelled=labelled, largest_class=largest, baseline=baseline, models=models)
 

@@ -12,7 +12,7 @@ from stream_app.core.neighbourhoods import Neighbourhoods
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
 from stream_app.core.tolerance.distinct import number_distinct
-from stream_app.errors import Code, Refusal
+from stream_app.errors import Code, Refusal, quoted
 
 # Rules are the columns of an integer array with these rows.
 Found = NDArray[np.int64]
@@ -20,8 +20,10 @@ _STRUCTURE, _GRANULE, _CLASS, _SUPPORT, _AGREEING = range(5)
 
 
 def rules(state: State, min_support: int, label: str | int | None, limit: int | None) -> pa.Table:
-    if limit is not None and limit < 0:
-        raise Refusal(Code.INVALID, f"the limit cannot be negative (got {limit})")
+    for name, number in (("min_support", min_support), ("limit", 0 if limit is None else limit)):
+        if not isinstance(number, int | np.integer) or number < 0:
+            message = f"{name} must be a whole number, 0 or more (got {quoted(number)})"
+            raise Refusal(Code.INVALID, message)
     only = None if label is None else state.approximations.class_index(label)
     structures = list(state.structures.values())
     parts = [np.empty((5, 0), np.int64)]

@@ -15,22 +15,37 @@ from stream_app.errors import (
 )
 
 if TYPE_CHECKING:
+    from stream_app.client import Client, connect, connect_async
+    from stream_app.client.asynchronous import AsyncClient
     from stream_app.core.space import Space
+    from stream_app.service.snapshot import Snapshot
 
 __all__ = [
+    "AsyncClient",
     "BadInput",
+    "Client",
     "Code",
     "DamagedLog",
     "NotFound",
     "Rebuilding",
     "Refusal",
     "RoughstreamError",
+    "Snapshot",
     "Space",
     "Unavailable",
+    "connect",
+    "connect_async",
 ]
 
 # Imported on first use, so that the command line starts without loading a compiler.
-_HOMES = {"Space": "core.space"}
+_HOMES = {
+    "AsyncClient": "client.asynchronous",
+    "Client": "client",
+    "Snapshot": "service.snapshot",
+    "Space": "core.space",
+    "connect": "client",
+    "connect_async": "client",
+}
 
 
 def __getattr__(name: str) -> Any:

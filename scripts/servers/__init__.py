@@ -5,5 +5,6 @@ from .jars import kafka_classpath
 from .kafka import Kafka
 from .process import ServerError
 from .redis import Redis
+from .worker import Worker
 
-__all__ = ["Cluster", "Kafka", "Redis", "ServerError", "kafka_classpath"]
+__all__ = ["Cluster", "Kafka", "Redis", "ServerError", "Worker", "kafka_classpath"]

@@ -49,6 +49,7 @@ class Server(ABC):
     """Keeps its ports, and its data in `folder`, from one start to the next."""
 
     ready_line: str
+    environment: dict[str, str] | None = None
 
     def __init__(self, folder: str | Path, port: int) -> None:
         self.folder = Path(folder).resolve()
@@ -84,7 +85,12 @@ class Server(ABC):
             with self.log_file.open("ab") as log:
                 log_start = log.tell()
                 self._process = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env=self.environment,
+                    process_group=0,
                 )
             self._watchdog = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", WATCHDOG, str(self.pid)],

@@ -29,7 +29,7 @@ class Mirror:
         """Take a whole `changed` event, and return what entered and left each set."""
         self.version = event["version"]
         for listed in event.get("objects_added", ()):
-            positions = _positions(listed["positions"])
+            positions = roaring.positions(listed["positions"])
             self.present |= positions
             if listed["ids"] is not None:
                 self._ids.update(zip(positions, listed["ids"], strict=True))
@@ -46,7 +46,7 @@ class Mirror:
             moves.append((name, added, removed))
             sizes[name] = change["size"]
         for listed in event.get("objects_removed", ()):
-            self.present -= _positions(listed["positions"])
+            self.present -= roaring.positions(listed["positions"])
         for name, size in sizes.items():
             if size != len(self.sets[name]):
                 held = f"{len(self.sets[name])} objects in {describe(name)}"
@@ -72,7 +72,3 @@ class Mirror:
 def describe(name: SetName) -> str:
     model, label, side = name
     return f"the {model} {side} set of class {quoted(label)}"
-
-
-def _positions(listed: list[int] | str) -> BitMap:
-    return roaring.decode(listed) if isinstance(listed, str) else BitMap(listed)

@@ -8,16 +8,14 @@ import orjson
 from orjson import Fragment
 
 from stream_app.contract import MESSAGE_BYTES, roaring
+from stream_app.contract.merging import Event
 from stream_app.core.change import Change
 from stream_app.core.ids import Members
-
-Event = dict[str, Any]
 
 # The most that one list or bitmap takes. Two of them and the longest head still fit a message.
 _PIECE_BYTES = 250_000
 # Twenty Roaring containers, which are at most 220,000 bytes in base64.
 _PIECE_WORDS = 20 * 1024
-_LISTS = ("changes", "objects_added", "objects_removed")
 
 
 def split(head: Event, change: Change, objects: int) -> list[bytes]:
@@ -48,23 +46,6 @@ def split(head: Event, change: Change, objects: int) -> list[bytes]:
                 placed = part_with(size)["measures"][group]
                 placed[name] = {"dependence": measured["dependence"], "classes": Fragment(classes)}
     return [orjson.dumps({**part, "parts": len(parts)}) for part in parts]
-
-
-def merge(parts: list[Event]) -> Event:
-    """The whole outcome, which may list one set several times."""
-    if len(parts) == 1:
-        return parts[0]
-    whole = {**parts[0], "part": 1, "parts": 1}
-    for field in _LISTS:
-        if any(field in part for part in parts):
-            whole[field] = [entry for part in parts for entry in part.get(field, [])]
-    whole["measures"] = {**whole["measures"], "models": {}, "structures": {}}
-    for part in parts:
-        for group in ("models", "structures"):
-            for name, measured in part["measures"][group].items():
-                merged = whole["measures"][group].setdefault(name, {**measured, "classes": {}})
-                merged["classes"].update(measured["classes"])
-    return whole
 
 
 def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:

@@ -54,4 +54,9 @@ def decode(text: str) -> BitMap:
     return BitMap.deserialize(b64decode(text, validate=True))
 
 
+def positions(listed: list[int] | str) -> BitMap:
+    """An event's `positions`, in either encoding."""
+    return decode(listed) if isinstance(listed, str) else BitMap(listed)
+
+
 EMPTY = b64encode(struct.pack("<II", _COOKIE_WITHOUT_RUNS, 0))

@@ -24,7 +24,7 @@ class Limits:
     json_lists_and_objects: int = 10_000_000
     structure_description_bytes: int = 400_000
     chunks: int = 1024
-    unfinished_uploads: int = 64
+    unfinished_uploads: int = 32
     upload_idle_seconds: int = 600
 
     def require(self, limit: str, amount: float) -> None:

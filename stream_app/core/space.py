@@ -1,11 +1,9 @@
 """The engine alone, in memory."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 
 from stream_app.core import steps
@@ -17,11 +15,12 @@ from stream_app.core.analysis.reduction import find_reduct
 from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
 from stream_app.core.analysis.rules import rules
 from stream_app.core.approximations import one_of
+from stream_app.core.arguments import as_json, checked_name, named_columns
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
 from stream_app.core.measures import REGIONS, Measures
-from stream_app.core.parameters import NAME, PAPER_MODELS, RELATION, SETTINGS, parse
+from stream_app.core.parameters import PAPER_MODELS, RELATION, SETTINGS, parse
 from stream_app.core.state import State
 from stream_app.errors import Code, Refusal, quoted
 
@@ -52,7 +51,7 @@ class Space:
     ) -> None:
         names = [models] if isinstance(models, str) else models
         given = {"beta": beta, "min_support": min_support, "models": names}
-        settings = parse(SETTINGS, _as_json(given))
+        settings = parse(SETTINGS, as_json(given))
         step = steps.CreateSpace(settings, objects, decision)
         _run(step)
         self.state = step.state
@@ -196,14 +195,14 @@ class Space:
     def _put(
         self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
     ) -> steps.PutStructure:
-        named = _named_columns(columns, _name("structure", name))
-        parsed = None if relation is None else parse(RELATION, _as_json(relation))
+        named = named_columns(columns, checked_name("structure", name))
+        parsed = None if relation is None else parse(RELATION, as_json(relation))
         return steps.PutStructure(self.state, name, named, parsed, {}, replacing)
 
     def _rows(self, structures: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
         if isinstance(structures, Mapping):
             return {name: self._by_column(name, values) for name, values in structures.items()}
-        table = _named_columns(structures, "")
+        table = named_columns(structures, "")
         return {
             name: {column: table[column] for column in described["columns"] if column in table}
             for name, described in self.structures.items()
@@ -211,27 +210,7 @@ class Space:
 
     def _by_column(self, name: str, values: Any) -> Mapping[str, Any]:
         known = self.state.structures.get(name)
-        return _named_columns(values, known.description["columns"][0] if known else name)
-
-
-def _named_columns(columns: Any, default_name: str) -> Mapping[str, Any]:
-    """A mapping or a table has its own names."""
-    if isinstance(columns, Mapping):
-        return {_name("column", name): column for name, column in columns.items()}
-    names = getattr(columns, "column_names", getattr(columns, "columns", None))
-    if names is None:
-        return {default_name: columns}
-    for name, times in Counter(map(str, names)).items():
-        if times > 1:
-            raise Refusal(Code.INVALID, f"the table has {times} columns named {quoted(name)}")
-    return {_name("column", str(name)): columns[name] for name in names}
-
-
-def _name(kind: str, name: str) -> str:
-    try:
-        return parse(NAME, name)
-    except Refusal as refusal:
-        raise Refusal(refusal.code, f"{kind} name: {refusal}") from None
+        return named_columns(values, known.description["columns"][0] if known else name)
 
 
 def _candidate(name: str, given: object) -> tuple[Any, Any]:
@@ -239,17 +218,6 @@ def _candidate(name: str, given: object) -> tuple[Any, Any]:
         case (columns, None | Mapping() as relation):
             return columns, relation
     raise Refusal(Code.INVALID, f"candidate {quoted(name)} must be (columns, relation or None)")
-
-
-def _as_json(setting: Any) -> Any:
-    """Settings are checked as strictly as a command's, but may come from NumPy or as tuples."""
-    if isinstance(setting, Mapping):
-        return {key: _as_json(value) for key, value in setting.items()}
-    if isinstance(setting, list | tuple) or (isinstance(setting, np.ndarray) and setting.ndim):
-        return list(map(_as_json, setting))
-    if isinstance(setting, np.floating):
-        return float(str(setting))  # A float32 0.1 means 0.1.
-    return setting.item() if isinstance(setting, np.generic) else setting
 
 
 def _run(step: steps.Step) -> Change:

@@ -136,6 +136,7 @@ class AddObjects:
             raise Refusal(Code.OBJECT_EXISTS, message)
         self._labels = _read_decision(decision, ids)
         self._values = dict(read_rows(state, structures, Ids(0, ids)))
+        self.cells = (people.count + len(ids)) * len({*people.classes, *self._labels.classes})
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
@@ -152,7 +153,8 @@ class LabelObjects:
     def __init__(self, state: State, objects: Any, decision: Any) -> None:
         ids = _read_ids(objects)
         self.state, self._positions = state, _positions(state, ids)
-        self._labels = _read_decision(decision, ids)
+        self._labels, people = _read_decision(decision, ids), state.population
+        self.cells = people.count * len({*people.classes, *self._labels.classes})
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._positions), self._labels.classes)

@@ -1,0 +1,96 @@
+"""Embedded mode: whoever holds the file's write lock is the owner, for one transaction."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from stream_app.backends.deployment import Deployment
+from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
+from stream_app.core.limits import LIMITS
+from stream_app.service.history import outcomes_in
+from stream_app.service.ports import Event, Record, Stale
+
+if TYPE_CHECKING:
+    from stream_app.service.store import Store
+
+_WINDOW_BYTES, _WINDOW_COMMANDS = 16 << 20, 500
+
+
+class Embedded:
+    """The engine is imported by the first write, since most reads do without it."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._database, self._budget = Database(deployment.data), deployment.memory_mb << 20
+        self.log, self.cache = SqliteLog(self._database), SqliteCache(self._database)
+        self._lock = threading.Lock()
+
+    def submit(self, commands: Iterable[tuple[bytes | None, bytes]]) -> Iterator[Event]:
+        window: list[tuple[bytes | None, bytes]] = []
+        size = 0
+        for command in commands:
+            window.append(command)
+            size += len(command[1])
+            if size > _WINDOW_BYTES or len(window) == _WINDOW_COMMANDS:
+                yield from self._commit_all(window)
+                window, size = [], 0
+        yield from self._commit_all(window)
+
+    def await_cache(self, partition: int) -> None:
+        with self._owning():
+            self._catch_up()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @cached_property
+    def _store(self) -> "Store":
+        from stream_app.service.store import Store
+
+        return Store(self.cache, 0, self._budget)
+
+    def _commit_all(self, commands: list[tuple[bytes | None, bytes]]) -> Iterator[Event]:
+        while commands:
+            with self._owning():
+                try:
+                    outcomes = self._commit(commands)
+                except Stale:
+                    # The read that found the fault removed the stamp, so this rebuilds first.
+                    outcomes = self._commit(commands)
+            commands = commands[len(outcomes) :]
+            yield from outcomes
+
+    def _commit(self, commands: list[tuple[bytes | None, bytes]]) -> list[Event]:
+        from stream_app.service.processor import Processor
+        from stream_app.service.uploads import Uploads
+
+        self._catch_up()
+        numbered = enumerate(commands, self.log.end("commands"))
+        records = [Record(0, offset, key, value, {}) for offset, (key, value) in numbered]
+        batch = Processor(self.log, self._store, LIMITS).process(records, Uploads())
+        self._store.save(self._store.offset + len(batch.events))
+        self.log.append("commands", records[: batch.consumed])
+        self.log.append("events", batch.events)
+        return outcomes_in(batch.events)
+
+    def _catch_up(self) -> None:
+        from stream_app.service.recovery import catch_up
+
+        store = self._store
+        if store.shelf.read_stamp() != store.stamp or store.offset != self.log.committed(0):
+            try:
+                catch_up(self.log, store)
+            except Stale:
+                catch_up(self.log, store)
+
+    @contextmanager
+    def _owning(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                with self._database.transaction(writing=True):
+                    yield
+            except BaseException:
+                # The state in memory may hold what was rolled back.
+                vars(self).pop("_store", None)
+                raise

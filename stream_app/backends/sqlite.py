@@ -1,0 +1,210 @@
+"""The log and the cache as tables of one SQLite file, which has a single partition."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from weakref import WeakSet
+
+from stream_app.contract import FORMAT
+from stream_app.errors import Unavailable, quoted
+from stream_app.service.ports import (
+    DIRECTORY,
+    NO_SPACE,
+    STAMP,
+    Fields,
+    Message,
+    Page,
+    Record,
+    Stale,
+    Update,
+    Want,
+)
+
+FILE_NAME = "roughstream.sqlite"
+_SCHEMA = (
+    "CREATE TABLE log (identity TEXT NOT NULL)",
+    "INSERT INTO log VALUES (lower(hex(randomblob(16))))",
+    "CREATE TABLE commands (position INTEGER PRIMARY KEY, key BLOB, value BLOB NOT NULL)",
+    "CREATE TABLE events (position INTEGER PRIMARY KEY, key BLOB, value BLOB NOT NULL)",
+    "CREATE INDEX events_by_key ON events (key, position)",
+    """CREATE TABLE cache (
+        space TEXT, section TEXT, field TEXT, value BLOB NOT NULL, UNIQUE (space, section, field)
+    )""",
+    f"PRAGMA user_version = {FORMAT}",
+)
+_PAGE_BYTES, _PAGE_RECORDS = 4 << 20, 1000
+_POLL_SECONDS = 0.02
+# A writer waits out another process's longest command, or its rebuild.
+_LOCK_SECONDS = 600
+
+
+class _Connection(sqlite3.Connection):
+    """Unlike its base, this can be referred to weakly."""
+
+
+class Database:
+    """One connection per thread. The file is made by the first write."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder.absolute() / FILE_NAME
+        self._local = threading.local()
+        self._connections: WeakSet[_Connection] = WeakSet()
+
+    @contextmanager
+    def transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        """Inside another one, this joins it."""
+        try:
+            connection = self._connection()
+            if connection.in_transaction:
+                yield connection
+                return
+            with connection:
+                connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield connection
+        except (sqlite3.Error, OSError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Unavailable(f"cannot use {quoted(str(self.path), 300)}: {reason}") from None
+
+    def close(self) -> None:
+        for connection in list(self._connections):
+            connection.close()
+        self._local = threading.local()
+
+    def _connection(self) -> sqlite3.Connection:
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            connection = sqlite3.connect(
+                self.path,
+                _LOCK_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                factory=_Connection,
+            )
+            self._connections.add(connection)
+            self._prepare(connection)
+            self._local.connection = connection
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF")
+        if not _format(connection):
+            connection.execute("PRAGMA page_size = 16384")
+            _enter_wal_mode(connection)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                for statement in () if _format(connection) else _SCHEMA:
+                    connection.execute(statement)
+        if _format(connection) > FORMAT:
+            raise sqlite3.DatabaseError("it was written by a later release")
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _enter_wal_mode(connection: sqlite3.Connection) -> None:
+    """SQLite does not wait for the lock that this needs, which two first users race for."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(_POLL_SECONDS)
+
+
+class SqliteLog:
+    partitions = 1
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def home(self, key: bytes) -> int:
+        return 0
+
+    def identity(self, partition: int) -> str:
+        with self._database.transaction() as sql:
+            return str(sql.execute("SELECT identity FROM log").fetchone()[0])
+
+    def commands(self, partition: int, offset: int) -> Page:
+        with self._database.transaction() as sql:
+            rows = sql.execute("SELECT * FROM commands WHERE position = ?", (min(offset, 2**62),))
+            return Page([Record(0, *row, {}) for row in rows], offset + 1)  # type: ignore[call-arg]
+
+    def events(
+        self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
+    ) -> Page:
+        deadline = time.monotonic() + wait
+        while self.committed(partition) <= offset:
+            if time.monotonic() >= deadline:
+                return Page([], offset)
+            time.sleep(_POLL_SECONDS)
+        query = "SELECT * FROM events WHERE position >= :offset"
+        query += f"{'' if key is None else ' AND key = :key'} ORDER BY position"
+        records, size = [], 0
+        with self._database.transaction() as sql:
+            for position, found, value in sql.execute(query, {"offset": offset, "key": key}):
+                records.append(Record(0, position, found, value, {}))
+                size += len(value)
+                if size > _PAGE_BYTES or len(records) == _PAGE_RECORDS:
+                    return Page(records, position + 1)
+            return Page(records, self.end("events"))
+
+    def committed(self, partition: int) -> int:
+        return self.end("events") if self._database.path.exists() else 0
+
+    written = committed
+
+    def end(self, table: str) -> int:
+        with self._database.transaction() as sql:
+            query = f"SELECT coalesce(max(position) + 1, 0) FROM {table}"
+            return int(sql.execute(query).fetchone()[0])
+
+    def append(self, table: str, messages: Iterable[Message | Record]) -> None:
+        with self._database.transaction(writing=True) as sql:
+            numbered = enumerate(messages, self.end(table))
+            rows = ((position, each.key, each.value) for position, each in numbered)
+            sql.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
+
+
+class SqliteCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]:
+        query = "SELECT field, CAST(value AS BLOB) FROM cache WHERE space = ? AND section = ?"
+        found: list[Fields] = []
+        with self._database.transaction() as sql:
+            for space, section, names in wants:
+                if names is None:
+                    found.append(dict(sql.execute(query, (space, section))))
+                else:
+                    keys = ((space, section, name) for name in names)
+                    rows = (sql.execute(f"{query} AND field = ?", key).fetchone() for key in keys)
+                    found.append(dict(filter(None, rows)))
+        return found
+
+    def write(
+        self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
+    ) -> None:
+        with self._database.transaction(writing=True) as sql:
+            if self.read(partition, [Want(NO_SPACE, DIRECTORY, [STAMP])])[0].get(STAMP) != stamp:
+                raise Stale
+            if clear:
+                sql.execute("DELETE FROM cache")
+            for space, section, put, dropped in updates:
+                sql.executemany(
+                    "DELETE FROM cache WHERE space = ? AND section = ? AND field = ?",
+                    ((space, section, field) for field in dropped),
+                )
+                sql.executemany(
+                    "INSERT INTO cache VALUES (?, ?, ?, ?) "
+                    "ON CONFLICT (space, section, field) DO UPDATE SET value = excluded.value",
+                    ((space, section, *field) for field in put.items()),
+                )

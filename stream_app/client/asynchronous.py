@@ -1,0 +1,63 @@
+"""The client for asyncio. Each call runs in a thread, so the event loop is never held up."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from stream_app.client.client import Client
+from stream_app.service.ports import Event
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _threaded(
+    method: Callable[Concatenate[Client, Arguments], Result],
+) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
+    @wraps(method)
+    async def call(
+        self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        return await asyncio.to_thread(method, self.blocking, *args, **kwargs)
+
+    return call
+
+
+class AsyncClient:
+    """The methods of `Client`, to await. A change that is cancelled may still take effect."""
+
+    def __init__(self, blocking: Client) -> None:
+        self.blocking = blocking
+
+    send = _threaded(Client.send)
+    create = _threaded(Client.create)
+    add = _threaded(Client.add)
+    replace = _threaded(Client.replace)
+    remove = _threaded(Client.remove)
+    add_objects = _threaded(Client.add_objects)
+    remove_objects = _threaded(Client.remove_objects)
+    label_objects = _threaded(Client.label_objects)
+    load = _threaded(Client.load)
+    add_table = _threaded(Client.add_table)
+    import_log = _threaded(Client.import_log)
+    spaces = _threaded(Client.spaces)
+    summary = _threaded(Client.summary)
+    snapshot = _threaded(Client.snapshot)
+    space = _threaded(Client.space)
+    explain = _threaded(Client.explain)
+    diff = _threaded(Client.diff)
+    events = _threaded(Client.events)
+    follow = _threaded(Client.follow)
+    audit = _threaded(Client.audit)
+    export_log = _threaded(Client.export_log)
+    close = _threaded(Client.close)
+
+    async def send_all(self, commands: Iterable[Mapping[str, Any] | bytes]) -> list[Event]:
+        return await asyncio.to_thread(lambda: list(self.blocking.send_all(commands)))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -1,0 +1,65 @@
+"""Between the client's arguments and messages, and between outcomes and its results."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow.compute as pc
+
+from stream_app.client.reading import key_of
+from stream_app.contract import codec
+from stream_app.contract.outcomes import OUTCOME, Changed, Duplicate, Rejected
+from stream_app.core.arrow import as_arrow
+from stream_app.core.limits import LIMITS, LONGEST_NAME
+from stream_app.errors import Code, Refusal
+from stream_app.service.ports import Event
+
+# From here up, id lists are slower than they are convenient.
+_CELLS_FOR_ROARING = 200_000
+
+
+def addressed(command: Mapping[str, Any] | bytes) -> tuple[bytes | None, bytes]:
+    """The key and the value. What names no space goes without a key, and is rejected there."""
+    payload = command if isinstance(command, bytes) else codec.encode(command)
+    LIMITS.require("command_bytes", len(payload))
+    fields = {} if isinstance(command, bytes) else command
+    if isinstance(command, bytes):
+        with suppress(Refusal):
+            fields = codec.decode(command, LIMITS)
+    space = fields.get("space")
+    named = isinstance(space, str) and 0 < len(space) <= LONGEST_NAME
+    return key_of(space) if named and space else None, payload
+
+
+def accepted(event: Event) -> Changed | Duplicate:
+    outcome = OUTCOME.validate_python(event)
+    if isinstance(outcome, Rejected):
+        raise Refusal(outcome.code, outcome.message)
+    return outcome
+
+
+def creation(
+    decision: Any,
+    beta: float,
+    objects: Any,
+    models: Sequence[str],
+    min_support: int,
+    encoding: str | None,
+) -> dict[str, Any]:
+    return {
+        **({} if objects is None else {"objects": objects}),
+        "decision": decision,
+        "beta": beta,
+        "models": [models] if isinstance(models, str) else list(models),
+        "min_support": min_support,
+        "encoding": encoding or ("roaring" if _cells(decision) > _CELLS_FOR_ROARING else "ids"),
+    }
+
+
+def _cells(decision: Any) -> int:
+    try:
+        labels = as_arrow(decision)
+        classes = set(labels) if isinstance(labels, list) else pc.unique(labels)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise Refusal(Code.BAD_VALUE, f"the decision is not a column of labels: {error}") from None
+    return len(labels) * len(classes)

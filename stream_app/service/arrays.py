@@ -1,0 +1,69 @@
+"""Arrays as cache fields. They are cut into pages, so that a small change is a small write."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from stream_app.core.approximations import Approximations
+from stream_app.core.arrow import buffers_of, text_from_buffers
+from stream_app.core.bits import Bits
+from stream_app.core.ids import Ids
+from stream_app.core.population import Population
+from stream_app.service.ports import SETS, Fields
+from stream_app.service.stored import OBJECTS, Stored, set_fields
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_PAGE_BYTES = 1 << 18
+_LAYOUT = "layout"
+
+
+def to_fields(arrays: Arrays) -> dict[str, bytes | memoryview]:
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    fields: dict[str, bytes | memoryview] = {_LAYOUT: orjson.dumps(layout)}
+    for name, array in arrays.items():
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        for start in range(0, len(data), _PAGE_BYTES):
+            fields[f"{name}:{start}"] = data[start : start + _PAGE_BYTES]
+    return fields
+
+
+def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    for name, (dtype, shape) in orjson.loads(fields[_LAYOUT]).items():
+        arrays[name] = np.empty(shape, dtype)
+        data = arrays[name].reshape(-1).view(np.uint8).data
+        for start in range(0, len(data), _PAGE_BYTES):
+            data[start : start + _PAGE_BYTES] = fields[f"{name}:{start}"]
+    return arrays
+
+
+def population_arrays(people: Population) -> Arrays:
+    bounds, text = buffers_of(people.ids.named)
+    numbers = {"present": people.present, "labels": people.labels, "sizes": people.sizes}
+    return {**numbers, "id_bounds": bounds, "id_text": text}
+
+
+def population_of(stored: Stored) -> Population:
+    head, arrays = stored.head, from_fields(stored.fields[OBJECTS])
+    ids = Ids(head["numbered"], text_from_buffers(arrays["id_bounds"], arrays["id_text"]))
+    return Population(ids, arrays["present"], arrays["labels"], head["classes"], arrays["sizes"])
+
+
+def bitmaps(sets: Mapping[str, Bits], classes: list[str]) -> dict[str, bytes]:
+    """Without zeros at the end, as GETBIT reads past the end as zero."""
+    rows = (row for bits in sets.values() for side in bits for row in side)
+    names = set_fields(sets, classes)
+    return {name: row.tobytes().rstrip(b"\0") for name, row in zip(names, rows, strict=True)}
+
+
+def approximations_of(stored: Stored, people: Population) -> Approximations:
+    head, words, sets = stored.head, len(people.present), {}
+    for model in head["sizes"]:
+        names = set_fields([model], people.classes)
+        rows = (stored.fields[SETS][name][: 8 * words].ljust(8 * words, b"\0") for name in names)
+        sets[model] = np.frombuffer(bytearray().join(rows), np.uint64).reshape(2, -1, words)
+    return Approximations(people.ids, people.present, people.classes, sets, head["structures"] > 0)

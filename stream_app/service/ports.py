@@ -1,0 +1,105 @@
+"""What the service needs from a back end."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from stream_app.contract.merging import Event as Event
+
+Fields = dict[str, bytes]
+# What is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+# A partition's directory belongs to no space, and no space has this name.
+NO_SPACE = ""
+DIRECTORY, SETS = "directory", "sets"
+STAMP = "stamp"
+
+
+class Message(NamedTuple):
+    key: bytes | None
+    value: bytes
+    headers: Mapping[str, bytes]
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+    headers: Mapping[str, bytes]
+
+
+class Page(NamedTuple):
+    """Committed records from some offset, and the offset to go on from. Offsets have gaps."""
+
+    records: list[Record]
+    next: int
+
+
+class Log(Protocol):
+    @property
+    def partitions(self) -> int: ...
+
+    def home(self, key: bytes) -> int: ...
+
+    def identity(self, partition: int) -> str | None:
+        """Tells this log from any other. None until the partition has had an owner."""
+
+    def commands(self, partition: int, offset: int) -> Page: ...
+
+    def events(
+        self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
+    ) -> Page:
+        """All events or those with this key, waiting up to `wait` seconds if there are none."""
+
+    def committed(self, partition: int) -> int:
+        """The offset below which every event is either committed or aborted."""
+
+    def written(self, partition: int) -> int:
+        """The offset after the last event, whether or not its transaction has ended."""
+
+
+class Want(NamedTuple):
+    """Some fields of a section, or all of them. The sets can only be asked for by name."""
+
+    space: str
+    section: str
+    fields: Sequence[str] | None = None
+
+
+class Update(NamedTuple):
+    space: str
+    section: str
+    put: Mapping[str, bytes | memoryview]
+    dropped: Sequence[str] = ()
+
+
+class Stale(Exception):
+    """The cache is not as it was left: someone else wrote to it, or part of it is lost."""
+
+
+class Cache(Protocol):
+    """Sections of named fields, by partition and space. Each call is atomic."""
+
+    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]: ...
+
+    def write(
+        self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
+    ) -> None:
+        """Raise Stale unless the partition has this stamp. `clear` empties the partition first."""
+
+
+class Backend(Protocol):
+    @property
+    def log(self) -> Log: ...
+
+    @property
+    def cache(self) -> Cache: ...
+
+    def submit(self, commands: Iterable[tuple[bytes | None, bytes]]) -> Iterator[Event]:
+        """Append keys and commands to the log, and give their outcomes in the same order."""
+
+    def await_cache(self, partition: int) -> None:
+        """Give a cache that is behind the chance to catch up."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,129 @@
+"""Reads that see every outcome published before they began, or else say "rebuilding".
+
+NumPy and the engine are imported only by the reads that need them, so that `show` starts quickly.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
+from stream_app.service.ports import SETS, Backend, Stale
+from stream_app.service.stored import OBJECTS, STRUCTURES, Shelf, Stored, stamped_offset
+from stream_app.service.summary import Listing, Summary, listing, summarize
+
+if TYPE_CHECKING:
+    from stream_app.service.held import HeldSpace
+    from stream_app.service.snapshot import Snapshot
+
+Found = TypeVar("Found")
+
+
+class Reader:
+    def __init__(self, backend: Backend, timeout: float) -> None:
+        self._backend, self._log, self._timeout = backend, backend.log, timeout
+
+    def spaces(self) -> list[Listing]:
+        partitions = range(self._log.partitions)
+        heads = [head for each in partitions for head in self._current(each, Shelf.heads)[0] or ()]
+        return sorted(map(listing, heads), key=lambda entry: entry["space"])
+
+    def summary(self, space: str) -> Summary:
+        return _summary(self._space(space, lambda shelf: shelf.space(space, [STRUCTURES]))[0])
+
+    def snapshot(self, space: str, raw_sets: bool = False) -> "Snapshot":
+        from stream_app.service.arrays import approximations_of, population_of
+        from stream_app.service.snapshot import Snapshot
+
+        sections = STRUCTURES, OBJECTS, SETS
+        stored, offset = self._space(space, lambda shelf: shelf.space(space, sections, raw_sets))
+        return Snapshot(_summary(stored), approximations_of(stored, population_of(stored)), offset)
+
+    def snapshot_at(self, space: str, version: int) -> "Snapshot":
+        from stream_app.service.snapshot import Snapshot
+
+        held = self.held(space, version)
+        structures = held.state.structures.items()
+        summary = summarize(held.head(), {n: (s.description, s.sizes) for n, s in structures})
+        return Snapshot(summary, held.state.approximations, 0)
+
+    def held(self, space: str, version: int | None = None) -> "HeldSpace":
+        """A private copy of the whole space. An earlier version is replayed from the log."""
+        from stream_app.service.held import SECTIONS, HeldSpace
+        from stream_app.service.recovery import space_at
+
+        def load(shelf: Shelf) -> HeldSpace | None:
+            stored = shelf.space(space, SECTIONS)
+            held = HeldSpace.load(stored, shelf) if stored else None
+            for structure in held.state.structures.values() if held else ():
+                _ = structure.granules
+            return held
+
+        if version is not None:
+            return space_at(self._log, space, version)
+        return self._space(space, load)[0]
+
+    def rebuild(self, space: str) -> None:
+        """Have the partition's owner rebuild it. The next read waits for that."""
+        shelf = Shelf(self._backend.cache, self._log.home(space.encode()))
+        while shelf.read_stamp() is not None:
+            with suppress(Stale):
+                shelf.invalidate()
+                return
+
+    def _space(self, space: str, read: Callable[[Shelf], Found | None]) -> tuple[Found, int]:
+        found, offset = self._current(self._log.home(space.encode()), read)
+        if found is None:
+            raise NotFound(f"there is no space {quoted(space)}")
+        return found, offset
+
+    def _current(self, partition: int, read: Callable[[Shelf], Found]) -> tuple[Found | None, int]:
+        """What was read and the stamp's offset, or None for a partition without events."""
+        end, deadline = self._log.committed(partition), time.monotonic() + self._timeout
+        shelf = Shelf(self._backend.cache, partition)
+        while end:
+            identity = self._log.identity(partition)
+            with suppress(Stale):
+                stamp = shelf.read_stamp()
+                if self._reaches(partition, stamped_offset(stamp, identity), end):
+                    outcome = _attempt(read, shelf)
+                    # The stamp that came with the data is the one that counts.
+                    offset = stamped_offset(shelf.stamp, identity)
+                    if shelf.stamp == stamp or self._reaches(partition, offset, end):
+                        if isinstance(outcome, DamagedLog):
+                            raise outcome
+                        return outcome, offset or 0
+            if time.monotonic() > deadline:
+                raise Rebuilding(
+                    f"the cache of partition {partition} is rebuilding, and did not catch up "
+                    f"in {self._timeout:g} s. Try again, and check that a worker is running."
+                )
+            self._backend.await_cache(partition)
+        return None, 0
+
+    def _reaches(self, partition: int, offset: int | None, end: int) -> bool:
+        if offset is None or (offset > end and offset > self._log.written(partition)):
+            return False
+        return not self._has_events(partition, offset, end)
+
+    def _has_events(self, partition: int, offset: int, end: int) -> bool:
+        """Transaction markers and aborted events take up offsets too."""
+        while offset < end:
+            page = self._log.events(partition, offset, wait=0.1)
+            if page.records or page.next == offset:
+                return not page.records or page.records[0].offset < end
+            offset = page.next
+        return False
+
+
+def _attempt(read: Callable[[Shelf], Found], shelf: Shelf) -> Found | DamagedLog:
+    try:
+        return read(shelf)
+    except DamagedLog as damage:
+        return damage
+
+
+def _summary(stored: Stored) -> Summary:
+    entries = stored.structures().items()
+    return summarize(stored.head, {n: (each["description"], each["sizes"]) for n, each in entries})

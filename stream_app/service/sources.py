@@ -1,0 +1,65 @@
+"""Finds commands in the log by their places.
+
+A command that landed away from its space's home is forwarded as a pointer: an empty message whose
+header names where it lies. A pointer always fits the broker's limit, as a longer copy might not.
+"""
+
+import re
+
+from stream_app.service.ports import Log, Message, Record
+
+ORIGIN = "rs-origin"
+_PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
+_KEPT_BYTES = 64 << 20
+_RECORD_BYTES = 300
+
+
+def pointer_to(record: Record) -> Message:
+    return Message(record.key, b"", {ORIGIN: b"%d:%d" % (record.partition, record.offset)})
+
+
+def origin_of(record: Record) -> dict[str, int] | None:
+    place = None if record.value else _PLACE.fullmatch(record.headers.get(ORIGIN) or b"")
+    return place and {"partition": int(place[1]), "offset": int(place[2])}
+
+
+class Sources:
+    """Commands are mostly wanted in order, so the rest of each page is kept for a while."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._kept: dict[tuple[int, int], Record] = {}
+        self._bytes = 0
+
+    def at(self, partition: int, offset: int) -> Record | None:
+        record = self._take(partition, offset)
+        return record and self.followed(record)
+
+    def followed(self, record: Record) -> Record:
+        """A pointer with the content that it points to. One that points nowhere stays empty."""
+        origin = origin_of(record)
+        original = self._take(**origin) if origin else None
+        if original is None or original.key != record.key:
+            return record
+        return record._replace(value=original.value, headers=original.headers)
+
+    def keep(self, record: Record) -> None:
+        if self._bytes > _KEPT_BYTES:
+            self.clear()
+        self._kept[record.partition, record.offset] = record
+        self._bytes += len(record.value) + _RECORD_BYTES
+
+    def clear(self) -> None:
+        self._kept, self._bytes = {}, 0
+
+    def _take(self, partition: int, offset: int) -> Record | None:
+        record = self._kept.pop((partition, offset), None)
+        if record is not None:
+            self._bytes -= len(record.value) + _RECORD_BYTES
+        elif 0 <= partition < self._log.partitions and offset >= 0:
+            for fetched in self._log.commands(partition, offset).records:
+                if fetched.offset == offset:
+                    record = fetched
+                else:
+                    self.keep(fetched)
+        return record

@@ -1,0 +1,51 @@
+"""Real servers, started once, and a client for each mode."""
+
+import os
+from uuid import uuid4
+
+import pytest
+
+from scripts.servers import Cluster, Worker
+from stream_app import Client
+from stream_app.backends.deployment import Deployment
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_deployment(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("ROUGHSTREAM_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def cluster_environment(servers):
+    """A deployment with a running worker, which tests share. Give each space its own name."""
+    with Worker(servers.environment):
+        yield servers.environment
+
+
+@pytest.fixture
+def embedded_environment(tmp_path):
+    return {"ROUGHSTREAM_DATA": str(tmp_path / "data")}
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def environment(request):
+    return request.getfixturevalue(f"{request.param}_environment")
+
+
+@pytest.fixture
+def client(environment):
+    with Client(Deployment.from_environment(environment)) as client:
+        yield client
+
+
+@pytest.fixture
+def space():
+    return f"space-{uuid4().hex[:12]}"

@@ -1,0 +1,1 @@
+"""Both papers' experiments, on their own data sets."""

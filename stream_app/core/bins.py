@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stream_app.core.bits import narrowest
 from stream_app.core.cells import Numbers
 from stream_app.core.coding import Coded, with_gaps
+from stream_app.core.ranks import at_ranks
 
 Edges = list[int | float]
 
@@ -18,13 +19,18 @@ _FEW_EDGES = 64
 
 def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
     """Edges are values of the column, so no rounding can move one. Ties leave fewer bins."""
-    ordered = np.sort(numbers.known())
-    below_largest = np.searchsorted(ordered, ordered[-1]) if len(ordered) else 0
-    if not below_largest:
+    values = numbers.known()
+    if not len(values):
         return []
-    ranks = np.arange(1, count) * (len(ordered) - 1) // count
+    chosen = at_ranks(values, np.arange(1, count + 1) * (len(values) - 1) // count)
+    chosen, largest = chosen[:-1], chosen[-1]
     # An edge at the largest value would cut nothing off, so it moves down one value.
-    edges: Edges = (np.unique(ordered[np.minimum(ranks, below_largest - 1)]) + 0).tolist()
+    if len(chosen) and chosen[-1] == largest:
+        smaller = values[values < largest]
+        if not len(smaller):
+            return []
+        chosen = np.minimum(chosen, smaller.max())
+    edges: Edges = sorted(set((chosen + 0).tolist()))
     return edges
 
 

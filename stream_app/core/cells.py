@@ -1,6 +1,7 @@
 """A column in any form that users hold, checked and brought to one of three plain forms."""
 
 import math
+import struct
 from dataclasses import dataclass
 from itertools import chain
 from types import NoneType
@@ -8,11 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_app.core.arrow import as_arrow, numbers_of
 from stream_app.core.bits import Integers
+from stream_app.core.text import code_text
 from stream_app.errors import quoted
 
 _NUMBER_TYPES = {int, float, NoneType}
@@ -84,6 +85,8 @@ def read_cells(column: Any) -> Cells:
             return _integers(column, None)
         if column.ndim == 1 and column.dtype == np.float64:
             return _floats(column)
+    if isinstance(column, pa.lib.IntegerArray):
+        return _from_arrow(column)
     plain = plain_column(column)
     return _from_list(plain) if isinstance(plain, list) else _from_arrow(plain)
 
@@ -166,8 +169,7 @@ def _from_arrow(column: pa.Array) -> Cells:
     if pa.types.is_dictionary(kind):
         return _arrow_categories(column)
     if pa.types.is_boolean(kind) or pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        coded = pc.dictionary_encode(column, null_encoding="encode")
-        return Categories(numbers_of(coded.indices)[0], coded.dictionary.to_pylist())
+        return Categories(*code_text(column))
     raise BadCell(None, f"has the type {str(kind)[:80]}; use numbers, text or booleans")
 
 
@@ -207,19 +209,22 @@ def _arrow_intervals(column: pa.ListArray) -> Intervals:
 
 
 def _from_list(cells: list[Any]) -> Cells:
-    types = set(map(type, cells))
+    cell_types = list(map(type, cells))
+    # Counting one type is quicker than hashing each, and most columns have one.
+    uniform = bool(cells) and cell_types.count(cell_types[0]) == len(cells)
+    types = set(cell_types[:1] if uniform else cell_types)
     if any(issubclass(kind, np.generic | np.ndarray) for kind in types):
         return _from_list([cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells])
     if types & {list, tuple}:
         return _list_intervals(cells)
     try:
         if types == {int}:
-            return Numbers(np.fromiter(cells, np.int64, len(cells)))
+            return Numbers(np.frombuffer(struct.pack(f"{len(cells)}q", *cells), np.int64))
         if types == {float}:
             return _floats(np.fromiter(cells, np.float64, len(cells)))
         if types <= _NUMBER_TYPES or types in ({str}, {str, NoneType}):
             return _from_arrow(pa.array(cells, from_pandas=False))
-    except (OverflowError, UnicodeError, pa.ArrowInvalid):
+    except (OverflowError, struct.error, UnicodeError, pa.ArrowInvalid):
         pass  # `_mixed` is exact for huge integers, and finds the cell at fault.
     return _mixed(cells)
 

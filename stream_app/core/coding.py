@@ -4,13 +4,15 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stream_app.core.arrow import arrow_of, numbers_of
 from stream_app.core.bits import Integers, narrowest
 from stream_app.core.cells import BadCell, Categories, Cells, Intervals, Numbers
 from stream_app.core.compiled import kernel, readonly
+from stream_app.core.memory import allocate
+
+_WORTH_A_GUESS = 1 << 15
 
 
 class Coded(NamedTuple):
@@ -48,8 +50,12 @@ def code_jointly(columns: list[Coded]) -> Coded:
 
 def _pair(left: Coded, right: Coded) -> Coded:
     width = right.granules
-    wide = narrowest(left.granules * width + 1)
-    joint = _code_integers(left.codes.astype(wide) * wide.type(width) + right.codes)
+    pairs = left.granules * width
+    codes = left.codes.astype(narrowest(pairs + 1))
+    codes *= codes.dtype.type(width)
+    codes += right.codes
+    few = pairs <= max(256, len(codes) // 16)
+    joint = Coded(codes, [np.arange(pairs)]) if few else _code_integers(codes)
     in_left, in_right = np.divmod(joint.keys[0].astype(np.int64), max(width, 1))
     keys = [key[in_left] for key in left.keys] + [key[in_right] for key in right.keys]
     return Coded(joint.codes, keys)
@@ -72,21 +78,25 @@ def _code_integers(values: NDArray[Any]) -> Coded:
     if values.dtype == np.uint64:
         values = values.view(np.int64)
     values = readonly(values)
-    sample = values[:: len(values) // 256 + 1]
-    spread = int(sample.max()) - int(sample.min())
+    # A guess at the spread, which picks the codes' width. A wrong one costs another pass.
+    spread = 0 if len(values) < _WORTH_A_GUESS else _spread(values[:: len(values) // 256])
     while spread < max(256, 2 * len(values)):
-        codes = np.empty(len(values), narrowest(spread + 1))
+        codes = allocate(values.shape, narrowest(spread + 1))
         low, high = _truncate(values, codes)
         spread = high - low
         if spread < min(1 << 8 * codes.itemsize, max(256, 2 * len(values))):
             if low:
                 codes -= codes.dtype.type(low % (1 << 8 * codes.itemsize))
-            return Coded(codes, [np.arange(spread + 1) + low])
+            return Coded(codes, [np.arange(low, high + 1, dtype=np.int64)])
     return _code_by_hashing(values)
 
 
+def _spread(values: NDArray[Any]) -> int:
+    return int(values.max()) - int(values.min())
+
+
 def _code_by_hashing(values: NDArray[Any]) -> Coded:
-    coded = pc.dictionary_encode(arrow_of(values))
+    coded = arrow_of(values).dictionary_encode()
     distinct = numbers_of(coded.dictionary)[0]
     return Coded(numbers_of(coded.indices)[0].astype(narrowest(len(distinct))), [distinct])
 

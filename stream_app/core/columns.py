@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from stream_app.core.neighbourhoods import Ends
 from stream_app.core.parameters import Bins, Relation
 from stream_app.errors import Code, Refusal, quoted
 
+Read = TypeVar("Read")
 _CHOICES = (
     'Choose a relation: {"kind":"bins","count":5} to cut it, {"kind":"tolerance",…} for '
     'intervals, or {"kind":"equivalence"} to keep the raw values'
@@ -32,10 +33,14 @@ def blaming(subject: str, id_at: Callable[[int], str] | None = None) -> Iterator
     try:
         yield
     except BadCell as fault:
-        if fault.index < 0:
-            raise Refusal(Code.BAD_VALUE, f"{subject} {fault}") from None
-        place = f"object {quoted(id_at(fault.index))}" if id_at else f"item {fault.index + 1}"
-        raise Refusal(Code.BAD_VALUE, f"{subject}, {place}: {fault}") from None
+        raise _refusal(fault, subject, id_at) from None
+
+
+def _refusal(fault: BadCell, subject: str, id_at: Callable[[int], str] | None) -> Refusal:
+    if fault.index < 0:
+        return Refusal(Code.BAD_VALUE, f"{subject} {fault}")
+    place = f"object {quoted(id_at(fault.index))}" if id_at else f"item {fault.index + 1}"
+    return Refusal(Code.BAD_VALUE, f"{subject}, {place}: {fault}")
 
 
 def require_length(subject: str, values: int, objects: int) -> None:
@@ -48,8 +53,7 @@ class Columns:
         self._id_at = lambda index: id_at(index) if index < objects else "past the last"
         self.cells: dict[str, Cells] = {}
         for name, column in raw.items():
-            with self._blaming(name):
-                self.cells[name] = read_cells(column)
+            self.cells[name] = self._checked(name, read_cells, column)
             require_length(f"column {quoted(name)}", len(self.cells[name]), objects)
 
     def resolve(self, relation: Relation | None) -> dict[str, Any]:
@@ -66,23 +70,24 @@ class Columns:
 
     def read(self, relation: Mapping[str, Any]) -> Coded | Ends:
         """Granule codes, or the intervals for a tolerance relation."""
-        edges, tolerance = relation.get("edges", {}), relation["kind"] == "tolerance"
-        read: list[Any] = []
-        for name, cells in self.cells.items():
-            with self._blaming(name):
-                if tolerance:
-                    read.append(as_intervals(cells).ends)
-                elif name in edges:
-                    read.append(bins.cut(as_numbers(cells), edges[name]))
-                else:
-                    read.append(code_column(cells))
-        return np.stack(read) if tolerance else code_jointly(read)
+        if relation["kind"] == "tolerance":
+            columns = self.cells.items()
+            return np.stack(
+                [self._checked(name, as_intervals, cells).ends for name, cells in columns]
+            )
+        edges = relation.get("edges", {})
+        return code_jointly([self._code(name, edges.get(name)) for name in self.cells])
+
+    def _code(self, name: str, edges: bins.Edges | None) -> Coded:
+        if edges is None:
+            return self._checked(name, code_column, self.cells[name])
+        return bins.cut(self._checked(name, as_numbers, self.cells[name]), edges)
 
     def _edges(self, relation: Bins) -> dict[str, bins.Edges]:
         edges: dict[str, bins.Edges] = self._by_column(relation.edges)
         for name, count in self._by_column(relation.count).items():
-            with self._blaming(name):
-                edges[name] = bins.equal_frequency_edges(as_numbers(self.cells[name]), count)
+            numbers = self._checked(name, as_numbers, self.cells[name])
+            edges[name] = bins.equal_frequency_edges(numbers, count)
         return {name: edges[name] for name in self.cells if name in edges}
 
     def _by_column(self, setting: object) -> dict[str, Any]:
@@ -92,8 +97,11 @@ class Columns:
             raise Refusal(Code.INVALID, f"the bins name {quoted(name)}, which is not a column")
         return dict(setting)
 
-    def _blaming(self, name: str) -> Any:
-        return blaming(f"column {quoted(name)}", self._id_at)
+    def _checked(self, name: str, read: Callable[[Any], Read], column: Any) -> Read:
+        try:
+            return read(column)
+        except BadCell as fault:
+            raise _refusal(fault, f"column {quoted(name)}", self._id_at) from None
 
 
 def _is_measurement(cells: Cells) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.core.compiled import kernel
 
-_LARGEST_TOTAL = 2**31
+Whole = int | np.int64 | np.uint16
 
 
 def as_typed(number: float) -> Fraction:
@@ -22,13 +22,13 @@ class Share(NamedTuple):
     rounded_up: int
 
 
-def share(exact: Fraction) -> Share:
+def share(exact: Fraction, largest_total: int = 2**31) -> Share:
     # No count/total lies strictly between the two, so only a tie needs to know the direction.
-    near = exact.limit_denominator(_LARGEST_TOTAL)
+    near = exact.limit_denominator(largest_total)
     return Share(near.numerator, near.denominator, int(near > exact))
 
 
 @kernel
-def exceeds(count: int | np.int64, total: int | np.int64, limit: Share) -> bool | np.bool_:
+def exceeds(count: Whole, total: Whole, limit: Share) -> bool | np.bool_:
     """Whether count / total > limit, for total > 0."""
     return count * limit.denominator + limit.rounded_up > total * limit.numerator

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core import consensus, theorems
-from stream_app.core.bits import LOWER, UPPER, WORD, Bits, Positions, widened
-from stream_app.core.compiled import kernel, popcount
-from stream_app.core.exact import Share, share
+from stream_app.core.bits import LOWER, UPPER, WORD, Bits, Integers, Positions, widened
+from stream_app.core.compiled import kernel
+from stream_app.core.exact import Share
+from stream_app.core.instructions import popcount
 from stream_app.core.parameters import consensus_share
 from stream_app.core.theorems import Moved
+from stream_app.core.votes import NOBODY, Votes
 
 _THEOREMS = {
     "optimistic": (theorems.theorem_5, theorems.theorem_6),
@@ -23,7 +25,7 @@ _THEOREMS = {
 @lru_cache(maxsize=256)
 def _dissent(model: str) -> Share | None:
     needed = consensus_share(model)
-    return None if needed is None else share(1 - needed)
+    return None if needed is None else consensus.dissent(needed)
 
 
 @dataclass
@@ -40,19 +42,20 @@ class Fold:
         counted = any(model not in _THEOREMS for model in sets)
         return cls(sets, np.zeros((classes, words * WORD), np.uint16) if counted else None, 0)
 
-    def include(self, votes: Bits) -> dict[str, tuple[Moved, Moved]]:
+    def include(self, votes: Votes | Bits) -> dict[str, tuple[Moved, Moved]]:
         """Add a structure, and say by side what moved in the papers' models.
 
         The consensus models follow at `settle`, once for any number of structures.
         """
+        lower_votes, upper_votes = (votes if isinstance(votes, Votes) else Votes.of(votes)).sides()
         moved = {}
         for model, sets in self.sets.items():
             if model in _THEOREMS:
                 # The first structure's votes become the sets, which are empty until then.
                 lower, upper = _THEOREMS[model] if self.structures else [theorems.unite] * 2
-                moved[model] = lower(sets[LOWER], votes[LOWER]), upper(sets[UPPER], votes[UPPER])
+                moved[model] = lower(sets[LOWER], lower_votes), upper(sets[UPPER], upper_votes)
         if self.tally is not None:
-            consensus.add_votes(self.tally, votes[LOWER])
+            consensus.add_votes(self.tally, lower_votes)
         self.structures += 1
         return moved
 
@@ -86,14 +89,16 @@ class Fold:
 def set_sizes(sets: Bits) -> NDArray[np.int64]:
     """Three rows by class: the sizes of the lower set, the upper set and their overlap."""
     sizes = np.zeros((3, sets.shape[1]), np.int64)
-    recount(np.ascontiguousarray(sets), np.ones(sets.shape[1], np.bool_), sizes)
+    every_class = np.arange(sets.shape[1])
+    recount(np.ascontiguousarray(sets), every_class, every_class, sizes)
     return sizes
 
 
 @kernel
-def recount(sets: Bits, classes: NDArray[np.bool_], sizes: NDArray[np.int64]) -> None:
-    for index in range(len(classes)):
-        if classes[index]:
+def recount(sets: Bits, lower_rows: Integers, upper_rows: Integers, sizes: Integers) -> None:
+    """Count the classes again in which somebody moved."""
+    for index in range(len(lower_rows)):
+        if lower_rows[index] != NOBODY or upper_rows[index] != NOBODY:
             lower, upper = sets[LOWER, index], sets[UPPER, index]
             in_lower = in_upper = in_both = 0
             for word in range(len(lower)):

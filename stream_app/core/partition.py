@@ -1,7 +1,7 @@
 """The granules of an equivalence or bins structure: each object is in exactly one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,14 @@ import orjson
 from numpy.typing import NDArray
 
 from stream_app.core.bits import Integers, Positions, narrowest, widened
-from stream_app.core.cells import identity
 from stream_app.core.coding import Coded
 from stream_app.core.counts import Counts, count, one_by_one
+from stream_app.core.keys import Key, as_list, find_or_add, is_numeric
+from stream_app.core.memory import allocate
 from stream_app.core.population import Move, Population
+
+# An estimate for a key that is a Python object.
+_OBJECT_BYTES = 100
 
 
 @dataclass
@@ -24,17 +28,15 @@ class Partition:
 
     codes: Integers
     counts: Counts
-    keys: Sequence[NDArray[Any] | list[Any]]
-    _granule_of: dict[tuple[object, ...], int] = field(default_factory=dict)
+    keys: Sequence[Key]
 
     @classmethod
     def build(cls, coded: Coded, population: Population) -> "Partition":
+        codes = allocate((population.room,), narrowest(coded.granules))
         present = population.selection()
-        labels = population.labels[present]
-        codes = np.zeros(population.room, narrowest(coded.granules))
+        codes[present.stop if isinstance(present, slice) else 0 :] = 0
         codes[present] = coded.codes
-        counts = count(coded.codes, coded.granules, labels, len(population.classes))
-        return cls(codes, counts, coded.keys)
+        return cls(codes, count(codes, coded.granules, population), coded.keys)
 
     @property
     def size(self) -> int:
@@ -42,33 +44,14 @@ class Partition:
 
     @property
     def nbytes(self) -> int:
-        # A key may be a Python object, and may have a dictionary entry.
-        keys = 100 * self.size * len(self.keys)
+        keys = sum(8 if is_numeric(key) else _OBJECT_BYTES for key in self.keys) * self.size
         return self.codes.nbytes + 2 * self.counts.slots.nbytes + keys
-
-    def key_lists(self) -> list[list[Any]]:
-        return [key if isinstance(key, list) else key.tolist() for key in self.keys]
 
     def admit(self, coded: Coded, positions: Positions, room: int) -> None:
         """Put new objects in their granules. `follow` then counts them."""
-        self.keys = keys = self.key_lists()
-        granule_of = self._granule_of
-        if not granule_of:
-            rows = zip(*(map(identity, key) for key in keys), strict=True)
-            granule_of.update((row, granule) for granule, row in enumerate(rows))
-
-        used = np.flatnonzero(np.bincount(coded.codes))
-        granules = []
-        for row in zip(*(key[used].tolist() for key in coded.keys), strict=True):
-            granule = granule_of.setdefault(tuple(map(identity, row)), len(keys[0]))
-            if granule == len(keys[0]):
-                for key, value in zip(keys, row, strict=True):
-                    key.append(value)
-            granules.append(granule)
-        recoded = np.zeros(coded.granules, np.int64)
-        recoded[used] = granules
+        granules, self.keys = find_or_add(self.keys, coded)
         self.codes = widened(self.codes, room).astype(narrowest(self.size), copy=False)
-        self.codes[positions] = recoded[coded.codes]
+        self.codes[positions] = granules
 
     def follow(self, move: Move, population: Population) -> None:
         codes = self.codes[move.positions]
@@ -78,10 +61,14 @@ class Partition:
             self.counts = self.counts.plus(one_by_one(codes, move.after))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        keys = np.frombuffer(orjson.dumps(self.key_lists()), np.uint8)
-        return {"codes": self.codes, "keys": keys, **self.counts._asdict()}
+        """Numeric keys are arrays of their own, and null in the JSON that lists the others."""
+        numeric = {f"key{c}": key for c, key in enumerate(self.keys) if is_numeric(key)}
+        listed = orjson.dumps([None if is_numeric(key) else as_list(key) for key in self.keys])
+        keys = {"keys": np.frombuffer(listed, np.uint8), **numeric}
+        return {"codes": self.codes, **keys, **self.counts._asdict()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Partition":
-        counts = Counts(arrays["slots"], arrays["counts"])
-        return cls(arrays["codes"], counts, orjson.loads(arrays["keys"].data))
+        listed = enumerate(orjson.loads(arrays["keys"].data))
+        keys = [arrays[f"key{column}"] if key is None else key for column, key in listed]
+        return cls(arrays["codes"], Counts(arrays["slots"], arrays["counts"]), keys)

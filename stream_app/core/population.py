@@ -51,7 +51,7 @@ class Population:
 
     @property
     def count(self) -> int:
-        return int(self.sizes.sum())
+        return int(sum(self.sizes.tolist()))
 
     @property
     def room(self) -> int:

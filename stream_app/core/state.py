@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core.approximations import Approximations
-from stream_app.core.bits import SIDES, WORD, Bits, Positions, flip
+from stream_app.core.bits import SIDES, WORD, Bits, Integers, Positions, flip
 from stream_app.core.change import Change, SetChange
 from stream_app.core.exact import as_typed, share
 from stream_app.core.fold import Fold, recount, set_sizes
@@ -22,7 +22,8 @@ from stream_app.core.measures import Measures, measure, unmeasured
 from stream_app.core.parameters import Settings
 from stream_app.core.population import Move, Population
 from stream_app.core.structure import Structure
-from stream_app.core.votes import Rule, Verdicts
+from stream_app.core.theorems import Moved
+from stream_app.core.votes import NOBODY, Rule, Verdicts, Votes
 
 _NO_BITS = np.empty(0, np.uint64)
 
@@ -61,10 +62,7 @@ class State:
 
     def votes(self, structure: Structure, words: Positions | None = None) -> Bits:
         """Bits by side, class and word, for all words or for these."""
-        codes, present = structure.granules.codes, self.population.present
-        if words is not None:
-            codes, present = codes.reshape(-1, WORD)[words].reshape(-1), present[words]
-        return self.verdicts(structure).spread(codes, present)
+        return self.verdicts(structure).spread(*self._codes(structure, words))
 
     def measures(self) -> dict[str, Measures]:
         classes, objects = self.population.classes, self.population.count
@@ -82,27 +80,19 @@ class State:
         return {name: measure(classes, [*two, two[0]], objects) for name, two in sizes.items()}
 
     def add(self, name: str, structure: Structure) -> Change:
-        moves = self.fold.include(self.votes(structure))
+        moves = self.fold.include(self._cast(structure, None))
         self.structures[name] = structure
         unsettled = self.fold.settle(self.population.present)
-        ids, classes = self.population.ids, self.population.classes
-        nobody = Members(ids, _NO_BITS)
         changes: list[SetChange] = []
         for model, sets in self.fold.sets.items():
             if model in unsettled:
                 self.sizes[model] = set_sizes(sets)
+                classes = self.population.classes
                 changes += self._differences(model, classes, unsettled[model], sets, None)
                 continue
             lower, upper = moves[model]
-            changed, sizes = lower.classes | upper.classes, self.sizes[model]
-            recount(sets, changed, sizes)
-            for index in np.flatnonzero(changed).tolist():
-                for side, moved in enumerate((lower, upper)):
-                    if moved.classes[index]:
-                        members = Members(ids, moved.bits[index])
-                        both = (members, nobody) if moved.entered else (nobody, members)
-                        size = int(sizes[side, index])
-                        changes.append(SetChange(model, classes[index], SIDES[side], *both, size))
+            recount(sets, lower.rows, upper.rows, self.sizes[model])
+            changes += self._movements(model, (lower, upper))
         return Change(changes, self.measures(), self.structure_measures([name]))
 
     def replace(self, name: str, structure: Structure) -> Change:
@@ -149,7 +139,29 @@ class State:
             left=members if move.after is None else None,
         )
 
+    def _cast(self, structure: Structure, words: Positions | None) -> Votes:
+        return self.verdicts(structure).cast(*self._codes(structure, words))
+
+    def _codes(self, structure: Structure, words: Positions | None) -> tuple[Integers, Bits]:
+        """The granules of the positions in these words, and which of them hold an object."""
+        codes, present = structure.granules.codes, self.population.present
+        if words is None:
+            return codes, present
+        return codes.reshape(-1, WORD).take(words, axis=0).reshape(-1), present[words]
+
+    def _movements(self, model: str, moves: tuple[Moved, Moved]) -> Iterator[SetChange]:
+        ids, sizes = self.population.ids, self.sizes[model].tolist()
+        nobody, rows = Members(ids, _NO_BITS), [moved.rows.tolist() for moved in moves]
+        for index, label in enumerate(self.population.classes):
+            for side, moved in enumerate(moves):
+                if rows[side][index] != NOBODY:
+                    members = Members(ids, moved.bits[rows[side][index]])
+                    both = (members, nobody) if moved.entered else (nobody, members)
+                    yield SetChange(model, label, SIDES[side], *both, sizes[side][index])
+
     def _refold(self, words: Positions) -> list[SetChange]:
+        if 2 * len(words) > len(self.population.present):
+            return self._refold_all(self.population.classes)
         part = self._fold(words)
         changes: list[SetChange] = []
         for model, after in part.sets.items():
@@ -171,7 +183,7 @@ class State:
         present = self.population.present if words is None else self.population.present[words]
         fold = Fold.empty(self.settings.models, len(self.population.classes), len(present))
         for structure in self.structures.values():
-            fold.include(self.votes(structure, words))
+            fold.include(self._cast(structure, words))
         fold.settle(present)
         return fold
 

@@ -7,66 +7,74 @@ It updates the sets in place, without a look at the earlier structures, and retu
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_app.core.bits import Bits
+from stream_app.core.bits import Bits, Integers
 from stream_app.core.compiled import kernel
+from stream_app.core.memory import allocate
+from stream_app.core.votes import NOBODY, Votes
 
 
 class Moved(NamedTuple):
-    """The objects that entered, or those that left. Rows of other `classes` mean nothing."""
+    """The objects that entered a class's set, or those that left, are `bits[rows[class]]`."""
 
     entered: bool
     bits: Bits
-    classes: NDArray[np.bool_]
+    rows: Integers
 
 
-def theorem_5(optimistic_lower: Bits, lower_votes: Bits) -> Moved:
+def theorem_5(optimistic_lower: Bits, lower_votes: Votes) -> Moved:
     """The optimistic lower set gains the objects with a lower vote."""
     return unite(optimistic_lower, lower_votes)
 
 
-def theorem_6(optimistic_upper: Bits, upper_votes: Bits) -> Moved:
+def theorem_6(optimistic_upper: Bits, upper_votes: Votes) -> Moved:
     """The optimistic upper set loses the objects without an upper vote."""
     return intersect(optimistic_upper, upper_votes)
 
 
-def theorem_7(pessimistic_lower: Bits, lower_votes: Bits) -> Moved:
+def theorem_7(pessimistic_lower: Bits, lower_votes: Votes) -> Moved:
     """The pessimistic lower set loses the objects without a lower vote."""
     return intersect(pessimistic_lower, lower_votes)
 
 
-def theorem_8(pessimistic_upper: Bits, upper_votes: Bits) -> Moved:
+def theorem_8(pessimistic_upper: Bits, upper_votes: Votes) -> Moved:
     """The pessimistic upper set gains the objects with an upper vote."""
     return unite(pessimistic_upper, upper_votes)
 
 
-def unite(sets: Bits, votes: Bits) -> Moved:
+def unite(sets: Bits, votes: Votes) -> Moved:
     return _adopt(sets, votes, entered=True)
 
 
-def intersect(sets: Bits, votes: Bits) -> Moved:
+def intersect(sets: Bits, votes: Votes) -> Moved:
     return _adopt(sets, votes, entered=False)
 
 
-def _adopt(sets: Bits, votes: Bits, entered: bool) -> Moved:
-    moved = Moved(entered, np.empty_like(sets), np.zeros(len(sets), np.bool_))
-    _move(sets, votes, *moved)
+def _adopt(sets: Bits, votes: Votes, entered: bool) -> Moved:
+    moved = Moved(entered, allocate(sets.shape, np.uint64), np.empty(len(sets), np.int64))
+    _move(sets, votes.bits, votes.rows, entered, moved.bits, moved.rows)
     return moved
 
 
 @kernel
-def _move(sets: Bits, votes: Bits, entered: bool, moved: Bits, classes: NDArray[np.bool_]) -> None:
+def _move(
+    sets: Bits, votes: Bits, vote_rows: Integers, entered: bool, moved: Bits, moved_rows: Integers
+) -> None:
     """Flip the bits where the vote differs from the set, in the one allowed direction."""
     direction = np.uint64(0) if entered else ~np.uint64(0)
+    used = 0
     for index in range(len(sets)):
-        members, vote, flipped = sets[index], votes[index], moved[index]
+        moved_rows[index] = NOBODY
+        if entered and vote_rows[index] == NOBODY:
+            continue
+        members, vote, flipped = sets[index], votes[vote_rows[index]], moved[used]
         # Most sets soon stop moving, and finding that out writes nothing.
         differs = np.uint64(0)
         for word in range(len(members)):
             differs |= (members[word] ^ vote[word]) & (vote[word] ^ direction)
         if differs:
-            classes[index] = True
+            moved_rows[index] = used
+            used += 1
             for word in range(len(members)):
                 flips = (members[word] ^ vote[word]) & (vote[word] ^ direction)
                 flipped[word] = flips

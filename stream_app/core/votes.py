@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_app.core import bitmaps
 from stream_app.core.bits import WORD, Bits, Integers
 from stream_app.core.compiled import kernel, readonly
 from stream_app.core.counts import LABEL_BITS, LABEL_MASK, Counts
 from stream_app.core.exact import Share, exceeds
+from stream_app.core.memory import allocate
 
+NOBODY = -1
 _BLOCK_WORDS = 64
 
 
@@ -18,23 +21,60 @@ class Rule(NamedTuple):
     min_support: int
 
 
+class Votes(NamedTuple):
+    """The objects with a vote in a plane are `bits[rows[plane]]`.
+
+    With many classes, most planes hold nobody. They have the row NOBODY, and cost nothing.
+    """
+
+    bits: Bits
+    rows: Integers
+
+    @classmethod
+    def of(cls, planes: Bits) -> "Votes":
+        """From bits by side, class and word."""
+        sides, classes, words = planes.shape
+        return cls(planes.reshape(sides * classes, words), np.arange(sides * classes))
+
+    def sides(self) -> tuple["Votes", "Votes"]:
+        """The lower and the upper votes, each with a plane for every class."""
+        classes = len(self.rows) // 2
+        return Votes(self.bits, self.rows[:classes]), Votes(self.bits, self.rows[classes:])
+
+
 class Verdicts(NamedTuple):
     """The votes of every granule.
 
     There is one plane of votes for each side and class. A 64-bit entry of `table[group, granule]`
     holds a group of planes, `_spacing` bits apart. `sizes[side, class]` counts the objects that
-    get each vote.
+    get each vote, and `rows` numbers the `used` planes, in which any does.
     """
 
     table: Bits
     sizes: NDArray[np.int64]
+    rows: Integers
+    used: int
+
+    def cast(self, codes: Integers, present: Bits) -> Votes:
+        """The votes of objects that were counted, which have these granules, 64 to a word."""
+        bits = allocate((self.used + 1, len(present)), np.uint64)
+        bits[NOBODY] = 0
+        self._fill(bits, self.rows, codes, present)
+        return Votes(bits, self.rows)
 
     def spread(self, codes: Integers, present: Bits) -> Bits:
-        """Bits by side, class and word, for objects with these granules, 64 to a word."""
-        classes = self.sizes.shape[1]
-        votes = np.empty((2 * classes, len(present)), np.uint64)
-        _spread(self.table, readonly(codes), readonly(present), (0,) * _spacing(classes), votes)
-        return votes.reshape(2, classes, len(present))
+        """Bits by side, class and word, for any objects with these granules."""
+        planes = allocate((*self.sizes.shape, len(present)), np.uint64)
+        self._fill(*Votes.of(planes), codes, present)
+        return planes
+
+    def _fill(self, bits: Bits, rows: Integers, codes: Integers, present: Bits) -> None:
+        spacing, codes, present = _spacing(len(rows) // 2), readonly(codes), readonly(present)
+        if bitmaps.suit(codes, self.table.shape[1]):
+            bitmaps.spread(self.table, spacing, rows, codes, present, bits)
+        else:
+            block = np.empty((WORD // spacing, _BLOCK_WORDS), np.uint64)
+            _spread(self.table, (0,) * spacing, rows, codes, present, bits, block)
 
 
 def judge(
@@ -44,9 +84,20 @@ def judge(
     spacing = _spacing(classes)
     # Positions that hold no object have code 0, so granule 0 must exist.
     table = np.zeros((-(-2 * classes * spacing // WORD), max(granules, 1)), np.uint64)
-    sizes = np.zeros((2, classes), np.int64)
-    _judge(*counts, *rule, *left_out, spacing, table, sizes)
-    return Verdicts(table, sizes)
+    sizes, rows = np.zeros((2, classes), np.int64), np.empty(2 * classes, np.int64)
+    slots, members = map(readonly, counts)
+    used = _judge(
+        slots,
+        members,
+        *rule,
+        *left_out,
+        spacing,
+        table,
+        sizes,
+        rows,
+        np.zeros(len(table), np.uint64),
+    )
+    return Verdicts(table, sizes, rows, used)
 
 
 def _spacing(classes: int) -> int:
@@ -64,9 +115,10 @@ def _judge(
     spacing: int,
     table: Bits,
     sizes: NDArray[np.int64],
-) -> None:
+    rows: Integers,
+    knows_nothing: Bits,
+) -> int:
     classes = sizes.shape[1]
-    knows_nothing = np.zeros(len(table), np.uint64)
     for bit in range(classes * spacing, 2 * classes * spacing, spacing):
         knows_nothing[bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
 
@@ -91,19 +143,30 @@ def _judge(
                 members = counts[entry] - off_class
                 lower = not exceeds(labelled - members, labelled, beta)
                 upper = exceeds(members, labelled, beta)
-                for side, vote in enumerate((lower, upper)):
-                    if vote:
-                        bit = (side * classes + index) * spacing
-                        table[bit >> 6, granule] |= np.uint64(1) << np.uint64(bit & 63)
-                        sizes[side, index] += objects
+                for side in range(2):
+                    vote, bit = upper if side else lower, (side * classes + index) * spacing
+                    table[bit >> 6, granule] |= np.uint64(vote) << np.uint64(bit & 63)
+                    sizes[side, index] += vote * objects
         start = stop
-    for index in range(classes):
-        sizes[1, index] += unsupported
+
+    used = 0
+    for side in range(2):
+        for index in range(classes):
+            sizes[side, index] += side * unsupported
+            rows[side * classes + index] = used if sizes[side, index] else NOBODY
+            used += sizes[side, index] > 0
+    return used
 
 
 @kernel
 def _spread(
-    table: Bits, codes: Integers, present: Bits, lane: tuple[int, ...], votes: Bits
+    table: Bits,
+    lane: tuple[int, ...],
+    rows: Integers,
+    codes: Integers,
+    present: Bits,
+    votes: Bits,
+    block: Bits,
 ) -> None:
     """Look up each object once per group of planes, then transpose the bits into the planes.
 
@@ -111,12 +174,16 @@ def _spread(
     """
     spacing = len(lane)
     planes = WORD // spacing
-    block = np.zeros((planes, _BLOCK_WORDS), np.uint64)
     for first in range(0, len(present), _BLOCK_WORDS):
         words = min(_BLOCK_WORDS, len(present) - first)
         block_codes, block_present = codes[first * WORD :], present[first:]
         for group in range(len(table)):
-            entries = table[group]
+            entries, group_rows = table[group], rows[group * planes : (group + 1) * planes]
+            in_use = False
+            for row in group_rows:
+                in_use |= row != NOBODY
+            if not in_use:
+                continue
             for word in range(words):
                 for row in range(planes):
                     gathered = np.uint64(0)
@@ -126,10 +193,11 @@ def _spread(
                         gathered += gathered + entries[block_codes[index]]
                     block[row, word] = gathered
             _transpose(block, spacing)
-            for row in range(min(planes, len(votes) - group * planes)):
-                plane, finished = votes[group * planes + row, first:], block[row]
-                for word in range(words):
-                    plane[word] = finished[word] & block_present[word]
+            for row in range(len(group_rows)):
+                if group_rows[row] != NOBODY:
+                    plane, finished = votes[group_rows[row], first:], block[row]
+                    for word in range(words):
+                        plane[word] = finished[word] & block_present[word]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from types import NoneType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,10 +27,12 @@ def exact(number: float) -> Fraction:
 def plain_array(column: Column) -> pa.Array | None:
     """The column in one flat Arrow array with NaN as null, or None if that would change a cell."""
     if not isinstance(column, pa.Array | pa.ChunkedArray):
-        types = set(map(type, column)) - {type(None)}
-        if len(types) > 1 and types != {int, float}:
+        types = _types(column)
+        if len(types - {NoneType}) > 1 and not types <= {int, float, NoneType}:
             return None
         try:
+            if types == {int}:
+                return pa.array(np.fromiter(column, np.int64, len(column)))
             return pa.array(column, from_pandas=True)
         except (pa.ArrowInvalid, OverflowError, UnicodeError):
             return None
@@ -37,8 +40,15 @@ def plain_array(column: Column) -> pa.Array | None:
     if pa.types.is_dictionary(array.type):
         return plain_array(array.dictionary_decode())
     if pa.types.is_floating(array.type):
-        return pa.array(array.cast(pa.float64()).to_numpy(zero_copy_only=False), from_pandas=True)
+        numbers = array.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return pa.array(numbers, from_pandas=bool(np.isnan(numbers).any()))
     return array
+
+
+def _types(cells: Sequence[Any]) -> set[type]:
+    types = list(map(type, cells))
+    all_alike = bool(types) and types.count(types[0]) == len(types)  # quicker than the set
+    return {types[0]} if all_alike else set(types)
 
 
 def python_cells(column: Column) -> Sequence[Any]:
@@ -68,6 +78,12 @@ def compact(codes: Integers, count: int) -> Integers:
     return codes.astype(np.min_scalar_type(count), copy=False)
 
 
+def look_up(table: Integers, codes: Integers) -> Integers:
+    """`table[codes]`, without NumPy's copy of the codes as eight-byte integers."""
+    found: Integers = pc.take(pa.array(table), pa.array(codes)).to_numpy()
+    return found
+
+
 def encode(column: Column) -> tuple[Integers, Column]:
     """A code for each cell, and the value that each code stands for. Some may go unused."""
     if isinstance(column, pa.DictionaryArray):
@@ -84,9 +100,9 @@ def encode(column: Column) -> tuple[Integers, Column]:
         numbers = array.to_numpy()
         least, most = int(numbers.min()), int(numbers.max())
         if most - least < max(len(array), 256):
-            # Viewed as unsigned, since the distance may not fit the signed type.
-            distances = (numbers - least).view(f"u{numbers.itemsize}")
-            return compact(distances, most - least), range(least, most + 1)
+            # Both terms wrap around in the narrow type, and their difference is right.
+            distances = compact(numbers, most - least) - compact(np.array([least]), most - least)
+            return distances, range(least, most + 1)
     if pa.types.is_floating(array.type):
         array = pc.add(array, 0.0)  # -0.0 becomes 0.0, which Arrow would tell apart
     encoded = array.dictionary_encode(null_encoding="encode")

@@ -142,6 +142,6 @@ class Ledger:
 
 def _ids(objects: Column) -> pa.Array:
     array = plain_array(objects)
-    if array is None:
-        array = pa.array([spelled(value) for value in objects], pa.string())
+    if array is None or pa.types.is_floating(array.type):  # Arrow would spell 1e15 as "1e+15"
+        array = pa.array([spelled(value) for value in python_cells(objects)], pa.string())
     return array.cast(pa.string())

@@ -15,6 +15,7 @@ from stream_app.naca.cells import (
     compact,
     encode,
     exact,
+    look_up,
     plain_array,
     python_cells,
 )
@@ -54,7 +55,8 @@ class Partition:
         voters = [granules[lower], granules[upper], ignorant]
         sets = np.zeros((2 * class_count + 1, len(decision.everyone)), np.uint8)
         _mark_members(sets, np.concatenate(rows), np.concatenate(voters), granule_of, granule_count)
-        sets[class_count:-1] |= sets[-1].copy()
+        if sets[-1].any():
+            sets[class_count:-1] |= sets[-1].copy()
         sets &= decision.everyone
         return Approximation(decision, sets[:class_count], sets[class_count:-1])
 
@@ -129,14 +131,13 @@ def _mark_members(
 
     Eight sets share a byte for each granule, and so one pass over the objects.
     """
-    for first in range(0, len(sets), 8):
-        starts = np.searchsorted(rows, np.arange(first, first + 9))
-        used_bits = np.flatnonzero(np.diff(starts)).tolist()
-        if not used_bits:
-            continue
+    starts = np.searchsorted(rows, np.arange(len(sets) + 1))
+    used_rows = np.flatnonzero(np.diff(starts)).tolist()
+    for first in range(0, len(used_rows), 8):
+        eight = list(enumerate(used_rows[first : first + 8]))
         by_granule = np.zeros(granule_count, np.uint8)
-        for bit in used_bits:
-            by_granule[granules[starts[bit] : starts[bit + 1]]] |= 1 << bit
-        by_object = by_granule.take(granule_of)
-        for bit in used_bits:
-            sets[first + bit] = np.packbits(by_object & (1 << bit))
+        for bit, row in eight:
+            by_granule[granules[starts[row] : starts[row + 1]]] |= 1 << bit
+        by_object = look_up(by_granule, granule_of)
+        for bit, row in eight:
+            sets[row] = np.packbits(by_object & (1 << bit))

@@ -95,6 +95,8 @@ def no_measures(classes: list[str]) -> Measures:
 
 
 def _size(bits: Bits) -> int:
+    if not np.count_nonzero(bits):  # as with most sets, when there are many classes
+        return 0
     whole_words = len(bits) - len(bits) % 8
     words, rest = bits[:whole_words].view(np.uint64), bits[whole_words:]
     return int(np.bitwise_count(words).sum() + np.bitwise_count(rest).sum())

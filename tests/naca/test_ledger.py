@@ -8,6 +8,7 @@ import pytest
 
 from stream_app.errors import DamagedLog
 from stream_app.naca import Ledger, approximate, pending_comparisons
+from stream_app.naca.cells import encode
 
 EQUIVALENCE = {"kind": "equivalence"}
 TOLERANCE = {
@@ -51,6 +52,27 @@ def test_votes_are_kept_until_the_labels_change():
     assert pending_comparisons(ledger) == 0
     ledger.label_objects({"1": "b"})
     assert pending_comparisons(ledger) == 4
+
+
+@pytest.mark.parametrize("form", [list, pa.array])
+def test_whole_floats_are_spelled_as_integers(form):
+    ledger = Ledger(form([1.0, -0.0, 123456789012.0, 1e15]), [1] * 4, 0, 1, ["optimistic"])
+    assert ledger.ids.to_pylist() == ["1", "0", "123456789012", "1000000000000000"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "least", "most"),
+    [
+        ("int8", -128, 127),
+        ("int64", -300, 70),
+        ("int64", -(2**63), 5 - 2**63),
+        ("uint64", 2**63, 2**63 + 9),
+    ],
+)
+def test_integers_are_coded_by_their_distance_from_the_least(kind, least, most):
+    numbers = list(range(least, most + 1))
+    codes, values = encode(pa.array(numbers, kind))
+    assert [values[code] for code in codes.tolist()] == numbers
 
 
 def test_an_id_that_returns_gets_a_new_position():

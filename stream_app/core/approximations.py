@@ -8,7 +8,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stream_app.core.arrow import arrow_of, text_of
-from stream_app.core.bits import LOWER, SIDES, UPPER, Bits, Positions, bit_at, positions_of
+from stream_app.core.bits import (
+    LOWER,
+    SIDES,
+    UPPER,
+    Bits,
+    Integers,
+    Positions,
+    bit_at,
+    positions_of,
+)
 from stream_app.core.ids import Ids, Members
 from stream_app.core.measures import REGIONS
 from stream_app.errors import NotFound, quoted
@@ -34,10 +43,14 @@ def one_of(kind: str, name: str, known: Iterable[str]) -> str:
 
 @dataclass
 class Approximations:
-    """`sets[model]` holds bits by side, class and word. The first model is the default."""
+    """`sets[model]` holds bits by side, class and word. The first model is the default.
+
+    `labels` is by position: 0 is unlabelled, and k is `classes[k - 1]`.
+    """
 
     ids: Ids
     present: Bits
+    labels: Integers
     classes: list[str]
     sets: dict[str, Bits]
     has_structures: bool

@@ -54,7 +54,12 @@ class State:
         people = self.population
         has_structures = bool(self.structures)
         return Approximations(
-            people.ids, people.present, people.classes, self.fold.sets, has_structures
+            people.ids,
+            people.present,
+            people.labels,
+            people.classes,
+            self.fold.sets,
+            has_structures,
         )
 
     def verdicts(self, structure: Structure) -> Verdicts:

@@ -66,4 +66,6 @@ def approximations_of(stored: Stored, people: Population) -> Approximations:
         names = set_fields([model], people.classes)
         rows = (stored.fields[SETS][name][: 8 * words].ljust(8 * words, b"\0") for name in names)
         sets[model] = np.frombuffer(bytearray().join(rows), np.uint64).reshape(2, -1, words)
-    return Approximations(people.ids, people.present, people.classes, sets, head["structures"] > 0)
+    return Approximations(
+        people.ids, people.present, people.labels, people.classes, sets, head["structures"] > 0
+    )

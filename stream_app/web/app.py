@@ -1,0 +1,62 @@
+"""Puts the routes, the guard and the page together."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+
+from stream_app.contract.commands import COMMAND
+from stream_app.contract.outcomes import OUTCOME
+from stream_app.web import problems, spaces, streams, uploads
+from stream_app.web.briefs import Brief
+from stream_app.web.context import Context
+from stream_app.web.guard import Guard
+from stream_app.web.requests import EncodedPaths
+
+_PAGE = Path(__file__).parent / "page"
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds what FastAPI cannot see: the bodies that routes pass on unparsed, and the token."""
+        document = super().openapi()
+        components = document["components"]
+        adapters: dict[str, TypeAdapter[Any]]
+        adapters = {"Command": COMMAND, "Outcome": OUTCOME, "Brief": TypeAdapter(Brief)}
+        for name, adapter in adapters.items():
+            schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
+            components["schemas"] = schema.pop("$defs") | components["schemas"] | {name: schema}
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{}, {"token": []}]
+        return document
+
+
+def create_app(context: Context, token: str | None) -> FastAPI:
+    app = _App(
+        title="Roughstream",
+        version=version("roughstream"),
+        openapi_url="/api/openapi.json",
+        # These two pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.context = context
+    problems.handle_errors(app)
+    for routes in (spaces, streams, uploads):
+        app.include_router(routes.router, prefix="/api", responses=problems.RESPONSES)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html")
+
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_middleware(Guard, token=token)
+    # The last one added runs first, so the guard sees the same path as the router.
+    app.add_middleware(EncodedPaths)
+    return app

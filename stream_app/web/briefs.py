@@ -1,0 +1,78 @@
+"""Outcomes with counts in place of id lists, so their size does not depend on the objects."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from stream_app.contract import roaring
+from stream_app.core.measures import Measures
+from stream_app.service.ports import Event
+
+MOST_CLASSES = 50
+
+
+class Moved(TypedDict):
+    added: int
+    removed: int
+
+
+class Brief(TypedDict):
+    """`command` and `name` are those of the cause. `moved` is by model, class and set.
+
+    Where `partial` is true the space has many classes, and only one of them is described.
+    """
+
+    type: Literal["changed", "duplicate", "rejected"]
+    version: int | None
+    command: str | None
+    name: str | None
+    code: NotRequired[str]
+    message: NotRequired[str]
+    relation: NotRequired[str]
+    objects: NotRequired[int]
+    partial: NotRequired[bool]
+    models: NotRequired[dict[str, Measures]]
+    moved: NotRequired[dict[str, dict[str, dict[str, Moved]]]]
+
+
+def brief(event: Event, label: str | None) -> Brief:
+    cause = event["cause"]
+    head = Brief(
+        type=event["type"], version=event["version"], command=cause["type"], name=cause["name"]
+    )
+    if event["type"] == "rejected":
+        head["code"], head["message"] = event["code"], event["message"]
+    if event["type"] != "changed":
+        return head
+    if event.get("structure"):
+        head["relation"] = event["structure"]["relation"]["kind"]
+    models = event["measures"]["models"]
+    classes = list(dict.fromkeys(name for each in models.values() for name in each["classes"]))
+    head["partial"] = len(classes) > MOST_CLASSES
+    if head["partial"]:
+        classes = [label if label in classes else classes[0]]
+    head["objects"] = event["measures"]["objects"]
+    head["models"] = {
+        model: Measures(
+            dependence=each["dependence"], classes={name: each["classes"][name] for name in classes}
+        )
+        for model, each in models.items()
+    }
+    head["moved"] = _moved(event["changes"], set(classes))
+    return head
+
+
+def _moved(changes: list[Event], classes: set[str]) -> dict[str, dict[str, dict[str, Moved]]]:
+    """An event that came in parts may list one set several times."""
+    moved: dict[str, dict[str, dict[str, Moved]]] = {}
+    for change in changes:
+        if change["class"] in classes:
+            sides = moved.setdefault(change["model"], {}).setdefault(change["class"], {})
+            counts = sides.setdefault(change["set"], Moved(added=0, removed=0))
+            counts["added"] += _count(change["added"])
+            counts["removed"] += _count(change["removed"])
+    return moved
+
+
+def _count(members: list[str] | str) -> int:
+    return len(roaring.decode(members) if isinstance(members, str) else members)

@@ -1,0 +1,179 @@
+"""The routes that take a table. The file is the request's body, and is kept only while it runs."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import anyio
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Query, Request
+from pydantic import Field, create_model
+from typing_extensions import TypedDict
+
+from stream_app.client import Client, loading
+from stream_app.client.loading import Loaded
+from stream_app.core.parameters import Model
+from stream_app.errors import BadInput
+from stream_app.service.ports import Event
+from stream_app.tables.options import ColumnOptions, ReadOptions
+from stream_app.tables.planning import Plan
+from stream_app.tables.reading import Table, read_table
+from stream_app.web.context import Context, Shared
+from stream_app.web.requests import Parameters, SpaceName, body_within
+
+router = APIRouter()
+
+_EXAMPLES, _EXAMPLE_LENGTH = 3, 40
+_FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+_OPTIONS: dict[str, Any] = {
+    option.name: (option.type, Field(option.default, description=option.metadata["help"]))
+    for option in (*fields(ReadOptions), *fields(ColumnOptions))
+}
+
+
+class TableQuery(create_model("TableOptions", __base__=Parameters, **_OPTIONS)):  # type: ignore[misc]
+    filename: str = Field(default="table", description="Its suffix tells the format, as on disk.")
+
+    def options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
+
+
+class NewSpaceQuery(TableQuery):
+    beta: float | None = Field(
+        default=None, ge=0, lt=0.5, description="The share of exceptions that a vote allows."
+    )
+    min_support: int | None = Field(
+        default=None, ge=1, description="A granule with fewer labels knows nothing."
+    )
+    models: tuple[Model, ...] = Field(
+        default=loading.DEFAULT_MODELS, description="optimistic, pessimistic or consensus:θ."
+    )
+
+
+class LoadQuery(NewSpaceQuery):
+    decision: str = Field(description="The column of classes.")
+
+
+class PreviewQuery(NewSpaceQuery):
+    decision: str | None = Field(default=None, description="By default, the last column.")
+    space: str | None = Field(default=None, description="Plan more columns for this space.")
+
+
+class ColumnPreview(TypedDict):
+    name: str
+    examples: list[str]
+
+
+class StructurePreview(TypedDict):
+    """`kinds` is by column, and `note` describes the relation."""
+
+    name: str
+    kinds: dict[str, str]
+    note: str
+
+
+class Preview(TypedDict):
+    """`problem` says why a table that could be read cannot be loaded with these options."""
+
+    rows: int
+    columns: list[ColumnPreview]
+    decision: str | None
+    structures: list[StructurePreview]
+    notes: list[str]
+    problem: str | None
+
+
+class _UntilStopped(loading.Watcher):
+    def __init__(self, shared: Context) -> None:
+        self._shared = shared
+
+    def sent(self, outcome: Event) -> None:
+        self._shared.require_running()
+
+
+@asynccontextmanager
+async def _saved(shared: Context, request: Request, filename: str) -> AsyncIterator[Path]:
+    suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", filename)
+    with TemporaryDirectory(prefix="roughstream-upload-") as folder:
+        path = Path(folder, "table" + (suffix[0] if suffix else ""))
+        async with await anyio.open_file(path, "wb") as file:
+            async for chunk in body_within(request, shared.upload_bytes):
+                await file.write(chunk)
+        yield path
+
+
+@router.post("/tables/preview", openapi_extra=_FILE_BODY)
+async def preview_table(
+    shared: Shared, request: Request, query: Annotated[PreviewQuery, Query()]
+) -> Preview:
+    """How each column would be read. Nothing is sent."""
+    async with _saved(shared, request, query.filename) as path:
+        return await run_sync(_preview, shared.client, path, query, limiter=shared.heavy_threads)
+
+
+@router.post("/spaces/{space}/table", openapi_extra=_FILE_BODY)
+async def load_table(
+    shared: Shared, request: Request, space: SpaceName, query: Annotated[LoadQuery, Query()]
+) -> Loaded:
+    """Create the space from a table. A load that was cut short can be sent again."""
+
+    def load(path: Path) -> Loaded:
+        settings = query.decision, query.beta, query.models, query.min_support
+        watcher = _UntilStopped(shared)
+        return shared.client.load(space, path, *settings, None, watcher, **query.options())
+
+    async with _saved(shared, request, query.filename) as path:
+        return await run_sync(load, path, limiter=shared.heavy_threads)
+
+
+@router.post("/spaces/{space}/columns", openapi_extra=_FILE_BODY)
+async def add_columns(
+    shared: Shared, request: Request, space: SpaceName, query: Annotated[TableQuery, Query()]
+) -> Loaded:
+    """Add a table's columns to the space as structures."""
+
+    def add(path: Path) -> Loaded:
+        return shared.client.add_table(space, path, _UntilStopped(shared), **query.options())
+
+    async with _saved(shared, request, query.filename) as path:
+        return await run_sync(add, path, limiter=shared.heavy_threads)
+
+
+def _preview(client: Client, path: Path, query: PreviewQuery) -> Preview:
+    options = query.options()
+    table = read_table(path, loading.split_options(options)[0])
+    decision, problem = None, None
+    try:
+        if query.space is None:
+            decision = table.find(query.decision or table.names[-1], "--decision")
+            plan = loading.plan_load(table, decision, query.beta, query.min_support, options)
+        else:
+            objects = client.snapshot(query.space).approximations.objects.to_arrow()
+            plan = loading.plan_addition(table, options, objects)
+    except BadInput as error:
+        plan, problem = Plan(None, None, 1, [], []), str(error)
+    return Preview(
+        rows=table.row_count,
+        columns=[ColumnPreview(name=name, examples=_examples(table, name)) for name in table.names],
+        decision=decision,
+        structures=[
+            StructurePreview(name=each.name, kinds=each.source["kinds"], note=each.note)
+            for each in plan.structures
+        ],
+        notes=plan.notes,
+        problem=problem,
+    )
+
+
+def _examples(table: Table, name: str) -> list[str]:
+    cells = table.cells[name][:100].drop_null().to_pylist()
+    return list(dict.fromkeys(str(cell)[:_EXAMPLE_LENGTH] for cell in cells))[:_EXAMPLES]

@@ -26,6 +26,7 @@ class Deployment:
     replication: int | None = None
     memory_mb: int = 1024
     timeout: float = 20.0
+    session_timeout: float = 9.0
     kafka_tls: bool | None = None
     kafka_ca: Path | None = None
     kafka_cert: Path | None = None
@@ -58,7 +59,7 @@ class Deployment:
         plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}", self.prefix) is not None
         _require(plain, "prefix", "up to 200 letters, digits, dots, dashes and underscores")
         _require(self.kafka_mechanism in MECHANISMS, "kafka_mechanism", " or ".join(MECHANISMS))
-        for name in ("partitions", "replication", "memory_mb", "timeout"):
+        for name in ("partitions", "replication", "memory_mb", "timeout", "session_timeout"):
             value = getattr(self, name)
             _require(value is None or 0 < value < 2**31, name, "a number above 0")
 

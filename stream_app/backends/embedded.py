@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
+from stream_app.backends.windows import Keyed, windows
 from stream_app.core.limits import LIMITS
 from stream_app.service.history import outcomes_in
 from stream_app.service.ports import Event, Record, Stale
 
 if TYPE_CHECKING:
     from stream_app.service.store import Store
-
-_WINDOW_BYTES, _WINDOW_COMMANDS = 16 << 20, 500
 
 
 class Embedded:
@@ -26,16 +25,9 @@ class Embedded:
         self.log, self.cache = SqliteLog(self._database), SqliteCache(self._database)
         self._lock = threading.Lock()
 
-    def submit(self, commands: Iterable[tuple[bytes | None, bytes]]) -> Iterator[Event]:
-        window: list[tuple[bytes | None, bytes]] = []
-        size = 0
-        for command in commands:
-            window.append(command)
-            size += len(command[1])
-            if size > _WINDOW_BYTES or len(window) == _WINDOW_COMMANDS:
-                yield from self._commit_all(window)
-                window, size = [], 0
-        yield from self._commit_all(window)
+    def submit(self, commands: Iterable[Keyed]) -> Iterator[Event]:
+        for window in windows(commands):
+            yield from self._commit_all(window)
 
     def await_cache(self, partition: int) -> None:
         with self._owning():
@@ -50,7 +42,7 @@ class Embedded:
 
         return Store(self.cache, 0, self._budget)
 
-    def _commit_all(self, commands: list[tuple[bytes | None, bytes]]) -> Iterator[Event]:
+    def _commit_all(self, commands: list[Keyed]) -> Iterator[Event]:
         while commands:
             with self._owning():
                 try:
@@ -61,7 +53,7 @@ class Embedded:
             commands = commands[len(outcomes) :]
             yield from outcomes
 
-    def _commit(self, commands: list[tuple[bytes | None, bytes]]) -> list[Event]:
+    def _commit(self, commands: list[Keyed]) -> list[Event]:
         from stream_app.service.processor import Processor
         from stream_app.service.uploads import Uploads
 
@@ -80,9 +72,9 @@ class Embedded:
         store = self._store
         if store.shelf.read_stamp() != store.stamp or store.offset != self.log.committed(0):
             try:
-                catch_up(self.log, store)
+                catch_up(self.log, store, self.log.identity(0))
             except Stale:
-                catch_up(self.log, store)
+                catch_up(self.log, store, self.log.identity(0))
 
     @contextmanager
     def _owning(self) -> Iterator[None]:

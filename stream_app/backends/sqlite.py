@@ -135,7 +135,7 @@ class SqliteLog:
     def commands(self, partition: int, offset: int) -> Page:
         with self._database.transaction() as sql:
             rows = sql.execute("SELECT * FROM commands WHERE position = ?", (min(offset, 2**62),))
-            return Page([Record(0, *row, {}) for row in rows], offset + 1)  # type: ignore[call-arg]
+            return Page([Record(0, offset, key, value, {}) for _, key, value in rows], offset + 1)
 
     def events(
         self, partition: int, offset: int, key: bytes | None = None, wait: float = 0

@@ -1,7 +1,7 @@
 """Reads published outcomes back from the log, with the parts of each put together."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -37,17 +37,27 @@ class Entry(NamedTuple):
 
 
 class Tail:
-    """Follows a partition's events from an offset, for all spaces or for one key."""
+    """Follows a partition's events from an offset, for all spaces or for one key.
 
-    def __init__(self, log: Log, partition: int, offset: int, key: bytes | None = None) -> None:
-        self._log, self._partition, self._key = log, partition, key
+    Records that fail `only` are passed over without being parsed.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        partition: int,
+        offset: int,
+        key: bytes | None = None,
+        only: Callable[[Record], bool] | None = None,
+    ) -> None:
+        self._log, self._partition, self._key, self._only = log, partition, key, only
         self.offset = offset
         self._unfinished: Entry | None = None
 
     def poll(self, wait: float = 0) -> Iterator[Entry]:
         page = self._log.events(self._partition, self.offset, self._key, wait)
         self.offset = page.next
-        for record in page.records:
+        for record in filter(self._only, page.records):
             yield from self._take(record)
 
     def until(self, end: int) -> Iterator[Entry]:

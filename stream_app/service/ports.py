@@ -27,6 +27,7 @@ class Record(NamedTuple):
     key: bytes | None
     value: bytes
     headers: Mapping[str, bytes]
+    sent: float = 0.0
 
 
 class Page(NamedTuple):

@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 _SAVE_SECONDS = 1.0
 
 
-def catch_up(log: Log, store: Store, stopped: Callable[[], bool] = bool) -> bool:
+def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] = bool) -> bool:
     """Return whether the cache had to be rebuilt from nothing."""
     partition, sources = store.partition, Sources(log)
     # The stamp comes first, or one that a successor writes meanwhile would seem ahead of the log.
     stamp = store.shelf.read_stamp()
     end = log.written(partition)
-    kept = store.adopt(log.identity(partition), stamp, end)
+    kept = store.adopt(identity, stamp, end)
     saved = time.monotonic()
     for entry in Tail(log, partition, store.offset).until(end):
         if stopped():

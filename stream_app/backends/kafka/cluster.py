@@ -1,0 +1,138 @@
+"""Cluster mode as a client sees it: commands go to Kafka, and outcomes come back from it."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaProducer
+
+from stream_app.backends.deployment import Deployment
+from stream_app.backends.kafka import guards
+from stream_app.backends.kafka.connection import Connection
+from stream_app.backends.kafka.log import KafkaLog
+from stream_app.backends.redis import RedisCache
+from stream_app.backends.windows import Keyed, windows
+from stream_app.contract import chunks
+from stream_app.errors import Unavailable
+from stream_app.service.history import Tail
+from stream_app.service.ports import Event, Record
+
+# A worker that is there may be busy with a heavy command, a backlog or a rebuild.
+_PATIENCE_WITH_WORKERS = 15
+_SLOWEST_BYTES_PER_SECOND = 1 << 20
+
+
+class _Sent(NamedTuple):
+    """An outcome's cause is one of the command's chunks, and nearly always the last."""
+
+    partition: int
+    offsets: list[int]
+
+
+class Cluster:
+    def __init__(self, deployment: Deployment) -> None:
+        self.cache = RedisCache(deployment)
+        self._connection = Connection(deployment)
+        self.log = KafkaLog(self._connection)
+        self._producer: AIOKafkaProducer | None = None
+        self._lock = threading.Lock()
+
+    def submit(self, commands: Iterable[Keyed]) -> Iterator[Event]:
+        """One window is on its way while the outcomes of the one before are read."""
+        outcomes = _Outcomes(self.log)
+        earlier: list[_Sent] = []
+        for window in windows(commands):
+            homes = [self.log.home(key) if key else 0 for key, _ in window]
+            outcomes.watch(homes)
+            sent = self._produce(window, homes)
+            outcomes.expect(sent)
+            yield from map(outcomes.of, earlier)
+            earlier = sent
+        yield from map(outcomes.of, earlier)
+
+    def await_cache(self, partition: int) -> None:
+        time.sleep(0.005)
+
+    def close(self) -> None:
+        if self._producer:
+            self._discard(self._producer)
+        self._connection.close()
+        self.cache.close()
+
+    def _produce(self, window: list[Keyed], homes: list[int]) -> list[_Sent]:
+        with self._lock:
+            producer = self._producer or self._connection.run(self._connection.start_producer())
+            self._producer = producer
+
+        async def produce() -> list[_Sent]:
+            topic = self.log.topics.commands
+            receipts: list[list[asyncio.Future[Any]]] = []
+            for (key, payload), home in zip(window, homes, strict=True):
+                receipts.append([])
+                for value, headers in chunks.cut(payload):
+                    sending = producer.send(topic, value, key, home, headers=list(headers.items()))
+                    receipts[-1].append(await sending)
+            await asyncio.gather(*(receipt for each in receipts for receipt in each))
+            offsets = ([receipt.result().offset for receipt in each] for each in receipts)
+            return list(map(_Sent, homes, offsets))
+
+        allowance = sum(len(payload) for _, payload in window) / _SLOWEST_BYTES_PER_SECOND
+        try:
+            return self._connection.run(produce(), self._connection.deployment.timeout + allowance)
+        except Unavailable as error:
+            # After an outage, aiokafka's sequence numbers may be out of step for good.
+            self._discard(producer)
+            raise Unavailable(f"{error}. The command may or may not be in the log.") from None
+
+    def _discard(self, producer: AIOKafkaProducer) -> None:
+        with self._lock:
+            if self._producer is producer:
+                self._producer = None
+        self._connection.stop_producer(producer)
+
+
+class _Outcomes:
+    """Picks one caller's outcomes out of everybody's."""
+
+    def __init__(self, log: KafkaLog) -> None:
+        self._log = log
+        self._tails: dict[int, Tail] = {}
+        self._found: dict[tuple[int, int], Event | None] = {}
+
+    def watch(self, partitions: Iterable[int]) -> None:
+        for partition in set(partitions) - self._tails.keys():
+            offset = self._log.committed(partition)
+            self._tails[partition] = Tail(self._log, partition, offset, only=self._is_expected)
+
+    def expect(self, commands: list[_Sent]) -> None:
+        self._found |= {(each.partition, at): None for each in commands for at in each.offsets}
+
+    def of(self, command: _Sent) -> Event:
+        partition, timeout = command.partition, self._log.connection.deployment.timeout
+        places = [(partition, offset) for offset in command.offsets]
+        started = checked = time.monotonic()
+        while not (outcome := next(filter(None, map(self._found.get, places)), None)):
+            for entry in self._tails[partition].poll(wait=0.5):
+                event = entry.outcome()
+                self._found[partition, event["cause"]["offset"]] = event
+            if time.monotonic() - checked > timeout:
+                checked = time.monotonic()
+                self._require_hope(checked - started, timeout * _PATIENCE_WITH_WORKERS)
+        for place in places:
+            del self._found[place]
+        return outcome
+
+    def _is_expected(self, record: Record) -> bool:
+        offset = (record.headers.get("ce_id") or b"").partition(b"-")[0]
+        return offset.isdigit() and (record.partition, int(offset[:20])) in self._found
+
+    def _require_hope(self, waited: float, patience: float) -> None:
+        running = guards.workers(self._log)
+        if not running or waited > patience:
+            reason = "the workers are busy or stuck" if running else "no worker is running"
+            raise Unavailable(
+                f"no outcome came in {waited:.0f} s, as {reason}. The command is in the log and "
+                "will be answered; send it again only if it has an id."
+            )

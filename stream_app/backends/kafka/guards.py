@@ -1,0 +1,80 @@
+"""Finds topics that have lost history or could lose it, and says how to mend them."""
+
+from collections.abc import Iterator
+
+from aiokafka import AIOKafkaClient
+from aiokafka.errors import NodeNotReadyError
+from aiokafka.protocol.admin import DescribeGroupsRequest
+
+from stream_app.backends.kafka import topics
+from stream_app.backends.kafka.log import KafkaLog
+
+_SMALLEST_MESSAGE_LIMIT = 1_000_000
+_START_OVER = "Restore the topics, or import backups from export-log under another prefix."
+
+
+def faults(log: KafkaLog) -> Iterator[str]:
+    names = log.topics
+    shapes = log.connection.ask(lambda client: topics.learn(client, names))
+    if len(shapes) < len(names):
+        yield f"{', '.join(sorted(set(names) - shapes.keys()))}: no such topic. Start a worker."
+        return
+    yield from _setting_faults(log)
+    counts = {topic: shapes[topic].partitions for topic in names}
+    if len(set(counts.values())) > 1:
+        listed = ", ".join(f"{topic} has {count}" for topic, count in counts.items())
+        yield f"The topics must have as many partitions as each other, but {listed}. {_START_OVER}"
+        return
+    for partition in range(counts[names.commands]):
+        for loss in _losses(log, partition, counts[names.commands]):
+            yield f"Partition {partition}: {loss}. {_START_OVER}"
+
+
+def workers(log: KafkaLog) -> int:
+    """How many are in the deployment's consumer group."""
+    group = log.connection.deployment.prefix
+
+    async def question(client: AIOKafkaClient) -> int:
+        coordinator = await client.coordinator_lookup(0, group)
+        if not await client.ready(coordinator):
+            raise NodeNotReadyError(coordinator)
+        (described,) = (await client.send(coordinator, DescribeGroupsRequest([group]))).groups
+        topics.require_no_error(described[0], group)
+        return len(described[5])
+
+    return log.connection.ask(question)
+
+
+def _setting_faults(log: KafkaLog) -> Iterator[str]:
+    found = log.connection.ask(lambda client: topics.settings_of(client, list(log.topics)))
+    for topic, settings in found.items():
+        required = log.topics.required_settings(topic)
+        wrong = {name: value for name, value in required.items() if settings.get(name) != value}
+        if int(settings["max.message.bytes"]) < _SMALLEST_MESSAGE_LIMIT:
+            wrong["max.message.bytes"] = "1048588"
+        if wrong:
+            has = ", ".join(f"{name}={settings.get(name)}" for name in wrong)
+            needs = ",".join(f"{name}={value}" for name, value in wrong.items())
+            yield (
+                f"{topic} could lose history, as it has {has}. Mend it with: kafka-configs.sh "
+                f"--bootstrap-server {log.connection.deployment.kafka} --alter "
+                f"--topic {topic} --add-config {needs}"
+            )
+
+
+def _losses(log: KafkaLog, partition: int, partitions: int) -> Iterator[str]:
+    names = log.topics
+    for topic in (names.commands, names.events):
+        if start := log.start(topic, partition):
+            yield f"the first {start:,} offsets of {topic} have been deleted"
+    # In this order, a worker that is running meanwhile cannot make a sound log look unsound.
+    published, mark = log.committed(partition), log.mark(partition)
+    if mark is None:
+        if published:
+            yield f"there are events, but {names.marks} does not say which commands they answer"
+    elif mark.partitions != partitions:
+        yield f"the number of partitions was {mark.partitions} and is now {partitions}"
+    elif log.end(names.commands, partition, settled=False) < mark.next:
+        yield f"{names.commands} has lost commands that were answered"
+    elif log.written(partition) < mark.events:
+        yield f"{names.events} has lost events that were published"

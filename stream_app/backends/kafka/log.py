@@ -1,0 +1,134 @@
+"""The log in Kafka, read `read_committed` by offset, with no consumer group and no position."""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka.consumer.fetcher import READ_COMMITTED, READ_UNCOMMITTED, PartitionRecords
+from aiokafka.errors import OffsetOutOfRangeError, for_code
+from aiokafka.partitioner import murmur2
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.offset import OffsetRequest, OffsetResetStrategy
+from aiokafka.record.memory_records import MemoryRecords
+
+from stream_app.backends.kafka import marks, topics
+from stream_app.backends.kafka.connection import Connection
+from stream_app.backends.kafka.marks import Mark
+from stream_app.errors import BadInput, Unavailable
+from stream_app.service.ports import Page, Record
+
+_FETCH_BYTES = 4 << 20
+_SETTLE_SECONDS = 1.0
+_hash = lru_cache(maxsize=4096)(murmur2)
+
+
+def record_of(fetched: Any) -> Record:
+    place, headers = (fetched.partition, fetched.offset), dict(fetched.headers)
+    return Record(*place, fetched.key, fetched.value or b"", headers, fetched.timestamp / 1000)
+
+
+class KafkaLog:
+    def __init__(self, connection: Connection) -> None:
+        self.connection, self.topics = connection, topics.Topics.of(connection.deployment)
+
+    @cached_property
+    def partitions(self) -> int:
+        deployment = self.connection.deployment
+        count = self.connection.ask(lambda client: topics.ensure(client, deployment))
+        mark = self.mark(0)
+        if mark and mark.partitions != count:
+            raise BadInput(
+                f"{self.topics.commands} had {mark.partitions} partitions and now has {count}, "
+                "so spaces have lost their homes. Restore the topics, or import backups from "
+                "export-log under another ROUGHSTREAM_PREFIX."
+            )
+        return count
+
+    def home(self, key: bytes) -> int:
+        return int(_hash(key) & 0x7FFFFFFF) % self.partitions
+
+    def identity(self, partition: int) -> str | None:
+        mark = self.mark(partition)
+        return mark.identity if mark else None
+
+    def commands(self, partition: int, offset: int) -> Page:
+        return self._fetch(self.topics.commands, partition, offset, 0)
+
+    def events(
+        self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
+    ) -> Page:
+        records, end = self._fetch(self.topics.events, partition, offset, wait)
+        return Page(records if key is None else [each for each in records if each.key == key], end)
+
+    def committed(self, partition: int) -> int:
+        return self.end(self.topics.events, partition, settled=True)
+
+    def written(self, partition: int) -> int:
+        return self.end(self.topics.events, partition, settled=False)
+
+    def mark(self, partition: int, for_owner: bool = False) -> Mark | None:
+        """The last one committed. An owner waits for any transaction that is still ending."""
+        end, window = self.end(self.topics.marks, partition, settled=not for_owner), 4
+        while end:
+            start = offset = max(0, end - window)
+            last = None
+            while offset < end:
+                page = self._fetch(self.topics.marks, partition, offset, _SETTLE_SECONDS)
+                if page.next == offset:
+                    raise Unavailable(f"a transaction holds up the marks of partition {partition}")
+                found = [each for each in page.records if each.key == marks.KEY]
+                last, offset = found[-1] if found else last, page.next
+            if last:
+                return Mark.decode(last.value)
+            end, window = start, 16 * window
+        return None
+
+    def end(self, topic: str, partition: int, settled: bool) -> int:
+        isolation = READ_COMMITTED if settled else READ_UNCOMMITTED
+        return self._offset(topic, partition, OffsetResetStrategy.LATEST, isolation)
+
+    def start(self, topic: str, partition: int) -> int:
+        return self._offset(topic, partition, OffsetResetStrategy.EARLIEST, READ_UNCOMMITTED)
+
+    def _offset(self, topic: str, partition: int, which: int, isolation: int) -> int:
+        async def question(client: AIOKafkaClient) -> int:
+            request = OffsetRequest(-1, isolation, [(topic, [(partition, which)])])
+            _, code, _, offset, *_ = await self._send(client, topic, partition, request)
+            topics.require_no_error(code, topic)
+            return int(offset)
+
+        return self.connection.ask(question)
+
+    def _fetch(self, topic: str, partition: int, offset: int, wait: float) -> Page:
+        wanted = [(topic, [(partition, min(offset, 2**62), _FETCH_BYTES)])]
+        wait = min(wait, self.connection.deployment.timeout / 2)
+
+        async def question(client: AIOKafkaClient) -> Any:
+            request = FetchRequest(int(1000 * wait), 1, _FETCH_BYTES, READ_COMMITTED, wanted)
+            reply = await self._send(client, topic, partition, request)
+            if for_code(reply[1]) is not OffsetOutOfRangeError:
+                topics.require_no_error(reply[1], topic)
+            return reply
+
+        _, code, _, _, _, aborted, *_, batches = self.connection.ask(question)
+        if code:
+            start = self.start(topic, partition)
+            if offset < start and topic == self.topics.marks:
+                return Page([], start)
+            if offset < start:
+                raise BadInput(f"The start of {topic}, partition {partition}, has been deleted.")
+            return Page([], offset)
+        place = TopicPartition(topic, partition)
+        fetched = PartitionRecords(
+            place, MemoryRecords(batches), aborted, offset, None, None, True, READ_COMMITTED
+        )
+        return Page(list(map(record_of, fetched)), fetched.next_fetch_offset)
+
+    async def _send(self, client: AIOKafkaClient, topic: str, partition: int, request: Any) -> Any:
+        place = TopicPartition(topic, partition)
+        if client.cluster.leader_for_partition(place) in (None, -1):
+            await topics.learn(client, self.topics)
+        leader = client.cluster.leader_for_partition(place)
+        if leader in (None, -1):
+            raise topics.NotYet(f"{topic}, partition {partition}, has no leader")
+        return (await client.send(leader, request)).topics[0][1][0]

@@ -1,0 +1,28 @@
+"""What a worker reports to Prometheus."""
+
+import time
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from stream_app.service.ports import Record
+from stream_app.service.processor import Batch
+
+OUTCOMES = Counter("roughstream_outcomes", "Outcomes published.", ["type"])
+FORWARDED = Counter("roughstream_forwarded", "Messages passed on to their space's home.")
+REBUILDS = Counter("roughstream_rebuilds", "Partitions whose cache was rebuilt from nothing.")
+RETRIES = Counter("roughstream_retries", "Times that a partition paused after an error.")
+LAG = Gauge("roughstream_lag_offsets", "Command offsets yet to be answered.", ["partition"])
+HELD = Gauge("roughstream_held_bytes", "The estimated size of the spaces in memory.")
+LATENCY = Histogram(
+    "roughstream_latency_seconds",
+    "From the timestamp of a batch's oldest command to the batch's commit.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300),
+)
+
+
+def observe(batch: Batch, records: list[Record]) -> None:
+    for outcome, count in batch.outcomes.items():
+        OUTCOMES.labels(outcome).inc(count)
+    FORWARDED.inc(len(batch.forwards))
+    if records:
+        LATENCY.observe(max(0.0, time.time() - records[0].sent))

@@ -1,0 +1,168 @@
+"""`roughstream worker`: owns the partitions that Faust assigns it, until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stream_app.backends.deployment import Deployment, variable
+from stream_app.backends.kafka import guards, metrics
+from stream_app.backends.kafka.agents import App
+from stream_app.backends.kafka.connection import Connection
+from stream_app.backends.kafka.log import KafkaLog
+from stream_app.backends.kafka.monitoring import log_as_json, serving_health
+from stream_app.backends.kafka.owner import Owner
+from stream_app.backends.kafka.publisher import Fenced
+from stream_app.backends.redis import RedisCache
+from stream_app.core.space import Space
+from stream_app.errors import BadInput, Unavailable
+from stream_app.service.ports import Record
+from stream_app.service.store import Store
+
+logger = logging.getLogger(__name__)
+
+_GUARD_SECONDS = 30
+_LAG_SECONDS = 5
+_HANDOVER_SECONDS = 3
+_STOP_SECONDS = 5
+_STUCK_SECONDS = 60
+
+
+def run_worker(deployment: Deployment, health: str | None = None) -> None:
+    """Returns after SIGTERM or SIGINT. `health` is an address for /live, /ready and /metrics."""
+    if deployment.kafka is None:
+        needed = f"{variable('kafka')} and {variable('redis')}"
+        raise BadInput(f"A worker needs {needed}. Embedded mode needs no worker.")
+    log_as_json()
+    with ExitStack() as stack:
+        cache = stack.enter_context(closing(RedisCache(deployment)))
+        worker = Worker(KafkaLog(stack.enter_context(closing(Connection(deployment)))), cache)
+        if health is not None:
+            checks = {"/live": worker.is_live, "/ready": worker.is_ready}
+            stack.enter_context(serving_health(health, checks))
+        asyncio.run(worker.run(Path(stack.enter_context(TemporaryDirectory()))))
+
+
+class Worker:
+    _app: App
+    _loop: asyncio.AbstractEventLoop
+
+    def __init__(self, log: KafkaLog, cache: RedisCache) -> None:
+        self._log, self._cache = log, cache
+        # None while the group is rebalancing.
+        self._owners: dict[int, Owner] | None = None
+        self._stopping = asyncio.Event()
+        self._failure: Exception | None = None
+        self._beat = time.monotonic()
+        metrics.HELD.set_function(lambda: sum(each.store.nbytes for each in self._present()))
+
+    def is_live(self) -> bool:
+        return time.monotonic() - self._beat < _STUCK_SECONDS
+
+    def is_ready(self) -> bool:
+        return self._owners is not None and all(owner.serving for owner in self._present())
+
+    async def run(self, scratch: Path) -> None:
+        self._loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            self._loop.add_signal_handler(number, self._stopping.set)
+        await asyncio.to_thread(self._prepare)
+        logger.info("worker started on %s", self._log.topics.commands)
+        watching = asyncio.create_task(self._watch())
+        while not self._stopping.is_set():
+            await self._run_faust(scratch)
+        watching.cancel()
+        if self._failure:
+            raise self._failure
+        logger.info("worker stopped")
+
+    def assign(self, partitions: set[int]) -> None:
+        if max(partitions, default=0) >= self._log.partitions:
+            self._fail(BadInput(f"{self._log.topics.commands} has gained partitions."))
+        elif not self._stopping.is_set():
+            for owner in self._present():
+                owner.revoke()
+            budget = (self._log.connection.deployment.memory_mb << 20) // max(1, len(partitions))
+            stores = {partition: Store(self._cache, partition, budget) for partition in partitions}
+            self._owners = {at: Owner(self._log, each, self._ended) for at, each in stores.items()}
+            for owner in self._present():
+                owner.start()
+            logger.info("assigned partitions %s", sorted(partitions))
+
+    async def revoke(self) -> None:
+        """An owner that is busy for longer is left behind: its successor fences it."""
+        owners, self._owners = self._present(), None
+        for owner in owners:
+            owner.revoke()
+        metrics.LAG.clear()
+        deadline = time.monotonic() + _HANDOVER_SECONDS
+        while any(owner.is_alive() for owner in owners) and time.monotonic() < deadline:
+            await asyncio.sleep(0.005)
+
+    def deliver(self, run: list[Record]) -> None:
+        if owner := (self._owners or {}).get(run[0].partition):
+            owner.inbox.deliver(run)
+
+    def _present(self) -> list[Owner]:
+        return list((self._owners or {}).values())
+
+    def _prepare(self) -> None:
+        self._cache.settings()
+        _ = self._log.partitions
+        self._require_sound_topics()
+        # Load the compiled kernels now, rather than in the first command's time.
+        Space([0, 1], beta=0.1, models=["optimistic", "consensus:0.8"]).add("column", [0, 1])
+
+    def _require_sound_topics(self) -> None:
+        if faults := list(guards.faults(self._log)):
+            raise BadInput("\n".join(faults[:5]))
+
+    async def _run_faust(self, scratch: Path) -> None:
+        """Faust gives up on errors that an outage can cause. It holds no state, so it restarts."""
+        self._app = app = App(self._log, self, scratch)
+        starting = asyncio.create_task(app.start())
+        while not (self._stopping.is_set() or app.should_stop):
+            if starting.done() and starting.exception():
+                break
+            self._beat = time.monotonic()
+            await asyncio.sleep(0.05)
+        await self.revoke()
+        starting.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(app.stop(), _STOP_SECONDS)
+        if not self._stopping.is_set():
+            logger.error("Faust stopped, and will be started again")
+            await asyncio.sleep(1)
+
+    async def _watch(self) -> None:
+        guarded = time.monotonic()
+        while True:
+            await asyncio.sleep(_LAG_SECONDS)
+            try:
+                await asyncio.to_thread(self._measure_lag)
+                if time.monotonic() - guarded > _GUARD_SECONDS:
+                    guarded = time.monotonic()
+                    await asyncio.to_thread(self._require_sound_topics)
+            except Unavailable:
+                continue
+            except BadInput as error:
+                self._fail(error)
+
+    def _measure_lag(self) -> None:
+        for owner in self._present():
+            metrics.LAG.labels(owner.store.partition).set(owner.lag())
+
+    def _ended(self, error: Exception) -> None:
+        """Fencing back could start a duel, so the group is asked who the owner is."""
+        if isinstance(error, Fenced):
+            logger.warning("fenced by another producer; asking the group for a new assignment")
+            self._loop.call_soon_threadsafe(self._app.request_rejoin)
+        else:
+            self._loop.call_soon_threadsafe(self._fail, error)
+
+    def _fail(self, error: Exception) -> None:
+        self._failure = self._failure or error
+        self._stopping.set()

@@ -1,0 +1,133 @@
+"""The cache in Redis. A partition's keys share a hash tag, and every call is one MULTI.
+
+    {prefix:partition}                                     a hash: the stamp and the heads
+    {prefix:partition}:space:section                       a hash of that section's fields
+    {prefix:partition}:space:sets:model:side:class         a bitmap
+
+The space's name is percent-encoded, so it holds no colon and cannot reach another's keys.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from stream_app.backends.deployment import Deployment, variable
+from stream_app.errors import BadInput, Unavailable
+from stream_app.service.ports import NO_SPACE, SETS, STAMP, Fields, Stale, Update, Want
+
+
+class RedisCache:
+    def __init__(self, deployment: Deployment) -> None:
+        self._prefix = deployment.prefix
+        try:
+            self._redis: Any = redis.Redis.from_url(
+                deployment.redis or "",
+                socket_connect_timeout=min(deployment.timeout, 5),
+                socket_timeout=deployment.timeout,
+                max_connections=10_000,
+                # A MULTI that is sent again may run twice.
+                retry=Retry(NoBackoff(), 0),
+            )
+            self._redis.connection_pool.make_connection()
+        except (ValueError, TypeError, redis.RedisError):
+            # The library's message may repeat part of the password.
+            advice = "percent-encode any of : / ? # @ in the password"
+            raise BadInput(f"{variable('redis')} is not a usable URL; {advice}.") from None
+
+    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]:
+        with self._translating(), self._redis.pipeline() as multi:
+            for space, section, names in wants:
+                key = self._key(partition, space, section)
+                if names is None:
+                    multi.hgetall(key)
+                elif section != SETS:
+                    multi.hmget(key, names)
+                elif names:
+                    multi.mget([f"{key}:{name}" for name in names])
+                else:
+                    multi.echo("")
+            replies = multi.execute(raise_on_error=False)
+        return [_fields(want, reply) for want, reply in zip(wants, replies, strict=True)]
+
+    def write(
+        self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
+    ) -> None:
+        directory = self._key(partition, NO_SPACE, "")
+        with self._translating(), self._redis.pipeline() as multi:
+            multi.watch(directory)
+            if self._stamp(multi, directory) != stamp:
+                raise Stale
+            leftovers = list(multi.scan_iter(f"{directory}:*", 10_000)) if clear else []
+            multi.multi()
+            if clear:
+                multi.unlink(directory, *leftovers)
+            for update in updates:
+                self._queue(multi, self._key(partition, update.space, update.section), update)
+            # MULTI does not roll back. What it failed to write shows as a wrong checksum.
+            multi.execute(raise_on_error=False)
+
+    def settings(self) -> dict[str, Any]:
+        with self._translating():
+            return dict(self._redis.info())
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def _key(self, partition: int, space: str, section: str) -> str:
+        tag = f"{{{self._prefix}:{partition}}}"
+        return tag if space == NO_SPACE else f"{tag}:{quote(space, safe='')}:{section}"
+
+    @staticmethod
+    def _stamp(watching: Any, directory: str) -> bytes | None:
+        try:
+            stamp: bytes | None = watching.hget(directory, STAMP)
+        except redis.ResponseError as error:
+            if not _is_wrong_type(error):
+                raise
+            return None
+        return stamp
+
+    @staticmethod
+    def _queue(multi: Any, key: str, update: Update) -> None:
+        if update.section == SETS:
+            if update.dropped:
+                multi.unlink(*(f"{key}:{name}" for name in update.dropped))
+            if update.put:
+                multi.mset({f"{key}:{name}": bits for name, bits in update.put.items()})
+            return
+        if update.dropped:
+            multi.hdel(key, *update.dropped)
+        if update.put:
+            multi.hset(key, mapping=update.put)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.WatchError:
+            raise Stale from None
+        except redis.RedisError as error:
+            # A failed command is quoted with its arguments, which are users' data.
+            reason = str(error).rpartition("caused error: ")[2][:300]
+            raise Unavailable(f"cannot use Redis: {reason}") from None
+
+
+def _fields(want: Want, reply: Any) -> Fields:
+    """A key of another type counts as missing."""
+    if isinstance(reply, redis.RedisError):
+        if not _is_wrong_type(reply):
+            raise Unavailable(f"cannot use Redis: {reply}")
+        return {}
+    if want.fields is None:
+        return {name.decode(errors="replace"): value for name, value in reply.items()}
+    pairs = zip(want.fields, reply, strict=True)
+    return {name: value for name, value in pairs if value is not None}
+
+
+def _is_wrong_type(error: redis.RedisError) -> bool:
+    return "WRONGTYPE" in str(error)

@@ -10,6 +10,7 @@ from stream_app.service.ports import Event, Progress
 
 if TYPE_CHECKING:
     from stream_app.client.loading import Loaded, Watcher
+    from stream_app.client.tabular import Classified, Corrected, Trial
     from stream_app.contract.outcomes import Changed, Duplicate
 
     Accepted = Changed | Duplicate
@@ -136,6 +137,70 @@ class Client(Reading):
         from stream_app.client import loading
 
         return loading.add_table(self, space, table, options, watcher)
+
+    def replace_table(self, /, space: str, table: Any, **options: Any) -> "Corrected":
+        """Like `add_table`, for structures that exist. Each replacement is one version."""
+        from stream_app.client import tabular
+
+        return tabular.replace(self, space, table, options)
+
+    def add_objects_table(
+        self,
+        /,
+        space: str,
+        table: Any,
+        id: str | None = None,
+        decision: str | None = None,
+        **options: Any,
+    ) -> "Corrected":
+        """Add a table's rows, read as the structures' columns were. `options`: `ReadOptions`."""
+        from stream_app.client import tabular
+
+        return tabular.add_objects(self, space, table, id, decision, options)
+
+    def remove_objects_table(
+        self, /, space: str, table: Any, id: str, **options: Any
+    ) -> "Corrected":
+        from stream_app.client import tabular
+
+        return tabular.remove_objects(self, space, table, id, options)
+
+    def label_table(
+        self, /, space: str, table: Any, id: str, decision: str, **options: Any
+    ) -> "Corrected":
+        """A missing value in the `decision` column takes that object's label back."""
+        from stream_app.client import tabular
+
+        return tabular.label(self, space, table, id, decision, options)
+
+    def classify_table(
+        self,
+        /,
+        space: str,
+        table: Any,
+        id: str | None = None,
+        model: str | None = None,
+        at: int | None = None,
+        **options: Any,
+    ) -> "Classified":
+        """Decide a table's rows, read as for `add_objects_table`. Nothing is written."""
+        from stream_app.client import tabular
+
+        return tabular.classify(self.space(space, at), table, id, model, options)
+
+    def what_if_table(
+        self,
+        /,
+        space: str,
+        table: Any,
+        model: str | None = None,
+        at: int | None = None,
+        **options: Any,
+    ) -> "Trial":
+        """Rank the structures that `add_table` would add. Nothing is written."""
+        from stream_app.client import tabular
+
+        return tabular.what_if(self.space(space, at), table, model, options)
 
     def import_log(
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = silent

@@ -1,0 +1,80 @@
+"""The list of commands, and how they end."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from stream_app.cli import analyses, corrections, demo, loading, logs, operating, reading, sending
+from stream_app.cli.parameters import Command
+from stream_app.cli.terminal import exit_status, report_error, say
+from stream_app.errors import RoughstreamError
+
+_COMMANDS: dict[str, tuple[Command, ...]] = {
+    "Start": (demo.demo, loading.load, loading.add, sending.send),
+    "Read": (reading.spaces, reading.show, reading.watch, reading.diff, reading.export),
+    "Analyse": (
+        analyses.evaluate,
+        analyses.classify,
+        analyses.explain,
+        analyses.what_if,
+        analyses.reduce,
+        analyses.rules,
+    ),
+    "Correct": (
+        corrections.remove,
+        corrections.replace,
+        corrections.add_objects,
+        corrections.remove_objects,
+        corrections.label,
+    ),
+    "Operate": (
+        logs.audit,
+        logs.export_log,
+        logs.import_log,
+        operating.serve,
+        operating.worker,
+        operating.doctor,
+    ),
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"roughstream {version('roughstream')}")
+        raise typer.Exit
+
+
+@app.callback()
+def roughstream(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Rough-set approximations, kept current as attributes stream in.
+
+    Spaces live in the folder ROUGHSTREAM_DATA (default .roughstream), or in a
+    cluster if ROUGHSTREAM_KAFKA and ROUGHSTREAM_REDIS are set.
+    """
+
+
+def run(arguments: Sequence[str] | None) -> None:
+    try:
+        app(arguments, prog_name="roughstream")
+    except RoughstreamError as error:
+        report_error(error)
+        sys.exit(exit_status(error))

@@ -1,0 +1,164 @@
+"""Commands that take something back or put it right."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import stream_app
+from stream_app.cli.parameters import (
+    AsJson,
+    IdColumn,
+    NotAnAttribute,
+    SpaceName,
+    TableFile,
+    TableOptions,
+    table_flags,
+    without_decision,
+)
+from stream_app.cli.progress import working
+from stream_app.cli.terminal import notes, print_json
+from stream_app.cli.views.changes import note_new_classes, print_outcome
+from stream_app.errors import BadInput, Code, Refusal, quoted
+from stream_app.tables.options import ColumnOptions, ReadOptions
+
+if TYPE_CHECKING:
+    from stream_app.client import Client
+    from stream_app.client.tabular import Corrected
+    from stream_app.contract.outcomes import Changed, Duplicate
+    from stream_app.service.summary import Summary
+
+FromTable = Annotated[str | None, Option(metavar="FILE", help="Read them from this table.")]
+LabelColumn = Annotated[str | None, Option(metavar="COL", help="The column of labels.")]
+
+
+@dataclass
+class _Correction:
+    client: "Client"
+    before: "Summary"
+    outcomes: "list[Changed | Duplicate]"
+    notes: list[str]
+
+    def record(self, corrected: "Corrected") -> None:
+        self.outcomes += corrected.outcomes
+        self.notes += corrected.notes
+
+
+@contextmanager
+def _correcting(space: str, as_json: bool) -> Iterator[_Correction]:
+    with stream_app.connect() as client:
+        correction = _Correction(client, client.summary(space), [], [])
+        try:
+            with working("Correcting"):
+                yield correction
+        finally:
+            # What took effect is shown even if a later step was refused.
+            notes(correction.notes, stderr=as_json)
+            for outcome in correction.outcomes:
+                event = outcome.model_dump(exclude_unset=True)
+                if as_json:
+                    print_json(event)
+                else:
+                    print_outcome(event)
+                    note_new_classes(event, correction.before["classes"])
+
+
+def remove(
+    space: SpaceName,
+    names: Annotated[list[str], Argument(metavar="STRUCTURE...", help="Their names.")],
+    as_json: AsJson = False,
+) -> None:
+    """Remove structures."""
+    with _correcting(space, as_json) as correction:
+        for name in names:
+            if name not in correction.before["descriptions"]:
+                raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {quoted(name)}")
+        for name in dict.fromkeys(names):
+            correction.outcomes.append(correction.client.remove(space, name))
+
+
+@table_flags(ColumnOptions, ReadOptions)
+def replace(
+    space: SpaceName,
+    table: TableFile,
+    options: TableOptions,
+    decision: NotAnAttribute = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace structures with a table's columns of the same names."""
+    with _correcting(space, as_json) as correction:
+        options = without_decision(options, decision)
+        correction.record(correction.client.replace_table(space, table, **options))
+
+
+@table_flags(ReadOptions)
+def add_objects(
+    space: SpaceName,
+    table: TableFile,
+    options: TableOptions,
+    id: IdColumn = None,
+    decision: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a table's rows as new objects."""
+    with _correcting(space, as_json) as correction:
+        client = correction.client
+        correction.record(client.add_objects_table(space, table, id, decision, **options))
+
+
+@table_flags(ReadOptions)
+def remove_objects(
+    space: SpaceName,
+    options: TableOptions,
+    objects: Annotated[list[str] | None, Argument(metavar="[OBJECT]...", help="Their ids.")] = None,
+    table: FromTable = None,
+    id: IdColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove objects."""
+    if bool(objects) == (table is not None) or (table is None) != (id is None):
+        raise BadInput("Give either the objects' ids, or --table with --id.")
+    with _correcting(space, as_json) as correction:
+        client = correction.client
+        if id is None:
+            correction.outcomes.append(client.remove_objects(space, objects))
+        else:
+            correction.record(client.remove_objects_table(space, table, id, **options))
+
+
+@table_flags(ReadOptions)
+def label(
+    space: SpaceName,
+    options: TableOptions,
+    pairs: Annotated[
+        list[str] | None,
+        Argument(metavar="[OBJECT=LABEL]...", help="OBJECT= alone takes a label back."),
+    ] = None,
+    table: FromTable = None,
+    id: IdColumn = None,
+    decision: LabelColumn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set objects' labels, or take them back."""
+    if (table, id, decision).count(None) != (3 if pairs else 0):
+        raise BadInput("Give either OBJECT=LABEL pairs, or --table with --id and --decision.")
+    with _correcting(space, as_json) as correction:
+        client = correction.client
+        if id is None or decision is None:
+            correction.outcomes.append(client.label_objects(space, _labels(pairs or ())))
+        else:
+            correction.record(client.label_table(space, table, id, decision, **options))
+
+
+def _labels(pairs: Iterable[str]) -> dict[str, str | None]:
+    labels: dict[str, str | None] = {}
+    for pair in pairs:
+        object, equals, name = pair.partition("=")
+        if not equals:
+            raise BadInput(f"{quoted(pair)} is not OBJECT=LABEL.")
+        if object in labels:
+            raise BadInput(f"Object {quoted(object)} is given twice.")
+        labels[object] = name or None
+    return labels

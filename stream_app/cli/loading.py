@@ -1,0 +1,148 @@
+"""Commands that stream a table's columns into a space."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import stream_app
+from stream_app.cli import terminal
+from stream_app.cli.parameters import (
+    AsJson,
+    NotAnAttribute,
+    SpaceName,
+    TableFile,
+    TableOptions,
+    table_flags,
+    without_decision,
+)
+from stream_app.cli.progress import working
+from stream_app.cli.terminal import command_line, counted, notes, print_json, say, some, text
+from stream_app.cli.views.analyses import print_evaluation
+from stream_app.cli.views.summary import bin_counts, print_title
+from stream_app.errors import quoted
+from stream_app.tables.options import ColumnOptions, ReadOptions
+
+if TYPE_CHECKING:
+    from stream_app.client.loading import Loaded
+    from stream_app.service.summary import Summary
+
+_NAMES_PER_READING = 60
+
+
+class Encoding(StrEnum):
+    IDS = "ids"
+    ROARING = "roaring"
+
+
+@table_flags(ColumnOptions, ReadOptions)
+def load(
+    table: TableFile,
+    space: Annotated[str, Option(metavar="NAME", help="The new space's name.")],
+    decision: Annotated[str, Option(metavar="COL", help="The column of classes.")],
+    options: TableOptions,
+    beta: Annotated[
+        float | None,
+        Option(metavar="B", help="The share of exceptions that a vote allows; 0.1 if not given."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="If not consensus:0.8,optimistic,pessimistic."),
+    ] = None,
+    min_support: Annotated[
+        int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
+    ] = None,
+    event_encoding: Annotated[
+        Encoding | None,
+        Option(metavar="KIND", help="ids or roaring; chosen by size if not given."),
+    ] = None,
+    skip_evaluation: Annotated[
+        bool, Option("--no-evaluate", help="Do not evaluate the space afterwards.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Create a space from a table, with a structure per column."""
+    from stream_app.cli.watcher import LoadProgress
+
+    names = [name.strip() for entry in models or () for name in entry.split(",")]
+    settings = beta, names, min_support, event_encoding and event_encoding.value
+    with stream_app.connect() as client:
+        with working("Reading the table") as progress:
+            loaded = client.load(
+                space, table, decision, *settings, LoadProgress(progress), **options
+            )
+        summary, report = client.summary(space), None
+        if not as_json:
+            _print_loaded(loaded, summary, options["bins"])
+        if summary["structures"] and not skip_evaluation:
+            with working("Evaluating"):
+                report = client.space(space).evaluate()
+    if as_json:
+        print_json({**asdict(loaded), "evaluation": report})
+    elif report:
+        say()
+        print_evaluation(report, list(report["models"])[:1])
+
+
+@table_flags(ColumnOptions, ReadOptions)
+def add(
+    space: SpaceName,
+    table: TableFile,
+    options: TableOptions,
+    decision: NotAnAttribute = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a table's columns to a space."""
+    from stream_app.cli.watcher import LoadProgress
+
+    options = without_decision(options, decision)
+    with stream_app.connect() as client, working("Reading the table") as progress:
+        before = client.summary(space)
+        loaded = client.add_table(space, table, LoadProgress(progress), **options)
+        after = client.summary(space)
+    alone = after["structure_measures"]
+    loaded.notes += [
+        f"{quoted(name)} decides every object alone. If it is the decision under another name, "
+        f"take it back: {command_line('remove', space, name)}"
+        for name in loaded.added
+        if name in alone and alone[name]["dependence"] == 1 and len(after["classes"]) > 1
+    ][:5]
+    if as_json:
+        print_json(asdict(loaded))
+        return
+    _print_loaded(loaded, after, options["bins"])
+    if loaded.added:
+        say()
+        rows = [
+            (text(model, "cyan"), before["models"][model]["dependence"], measures["dependence"])
+            for model, measures in after["models"].items()
+        ]
+        terminal.table(["Model", ">Dependence before", ">After"], rows)
+        difference = command_line("diff", space, before["version"], after["version"])
+        say(f"To see what moved: {difference}", style="dim")
+
+
+def _print_loaded(loaded: "Loaded", summary: "Summary", bins: int) -> None:
+    print_title(summary)
+    readings = defaultdict[str, list[str]](list)
+    for name, note in loaded.structures.items():
+        described = summary["descriptions"].get(name)
+        counts = bin_counts(described) if described else []
+        if counts and min(counts) < bins:
+            single = described and len(described["columns"]) == 1
+            note = f"{counted(counts[0], 'bin')}, as values tie" if single else f"{note}, or fewer"
+        readings[note].append(name)
+    if readings:
+        say()
+        rows = [(how, some(n, len(n), _NAMES_PER_READING)) for how, n in readings.items()]
+        terminal.table(["Read as", "Structures"], rows)
+    remarks = list(loaded.notes)
+    if not readings:
+        remarks.append("No column became a structure. Add some with roughstream add.")
+    if known := len(loaded.structures) - len(loaded.added):
+        remarks.append(f"The space already had {known:,} of these, which were left as they are.")
+    if remarks:
+        say()
+    notes(remarks)

@@ -1,0 +1,52 @@
+"""Commands that run or examine a service."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+import stream_app
+from stream_app.backends.deployment import Deployment
+from stream_app.cli.parameters import AsJson, Port
+from stream_app.cli.terminal import UNAVAILABLE, print_json, say, text
+
+
+def serve(
+    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Port = 8000,
+    token: Annotated[
+        str | None,
+        Option(metavar="SECRET", envvar="ROUGHSTREAM_TOKEN", help="Requests must carry this."),
+    ] = None,
+) -> None:
+    """Serve the HTTP API and the web page."""
+    from stream_app import web
+
+    with stream_app.connect() as client:
+        web.serve(client, host, port, token, lambda url: say(f"Serving {url} until Ctrl-C."))
+
+
+def worker(
+    health: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Serve liveness, readiness and metrics here.")
+    ] = None,
+) -> None:
+    """Process a cluster's commands, creating its topics if needed."""
+    from stream_app.backends.kafka.worker import run_worker
+
+    run_worker(Deployment.from_environment(), health)
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, the servers and the stored data."""
+    from stream_app.backends.doctor import examine
+
+    findings = []
+    for finding in examine(Deployment.from_environment()):
+        findings.append(finding)
+        if not as_json:
+            verdict = text("ok    ", "green") if finding.ok else text("FAIL  ", "bold red")
+            say(verdict, text(finding.subject, "bold"), f": {finding.detail}")
+    if as_json:
+        print_json([finding._asdict() for finding in findings])
+    if not all(finding.ok for finding in findings):
+        raise Exit(UNAVAILABLE)

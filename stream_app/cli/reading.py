@@ -1,0 +1,160 @@
+"""Commands that read the stored sets and events."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option
+
+import stream_app
+from stream_app.cli.parameters import AsJson, At, Everything, OnlyClass, OnlyModel, SpaceName
+from stream_app.cli.progress import working
+from stream_app.cli.terminal import counted, left_out, print_json, say, some, table, text
+from stream_app.cli.views import summary as views
+from stream_app.cli.views.changes import print_changes, print_outcome
+from stream_app.errors import BadInput, NotFound, quoted
+
+_OBJECTS_LISTED_UNASKED = 30
+
+
+def spaces(as_json: AsJson = False) -> None:
+    """List the spaces."""
+    with stream_app.connect() as client:
+        listings = client.spaces()
+    if as_json:
+        print_json(listings)
+    elif not listings:
+        say("There are no spaces yet. Try roughstream demo, or roughstream load.")
+    else:
+        rows = [
+            (e["space"], e["version"], e.get("objects"), e.get("classes"), e.get("structures"))
+            for e in listings
+        ]
+        table(["Space", ">Version", ">Objects", ">Classes", ">Structures"], rows)
+        for entry in listings:
+            if "damaged" in entry:
+                say(text(f"{entry['space']} is damaged: ", "red"), entry["damaged"])
+
+
+def show(
+    space: SpaceName,
+    at: At = None,
+    model: OnlyModel = None,
+    label: OnlyClass = None,
+    structure: Annotated[
+        str | None, Option(metavar="NAME", help="Describe this structure, class by class.")
+    ] = None,
+    members: Annotated[bool, Option("--members", help="List the ids in each set.")] = False,
+    everything: Everything = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a space's regions and measures."""
+    if as_json and (model, label, structure) != (None, None, None):
+        raise BadInput("--json prints the whole space. Leave out --model, --class and --structure.")
+    with stream_app.connect() as client:
+        snapshot = client.snapshot(space, at) if as_json or members or at is not None else None
+        summary = snapshot.summary if snapshot else client.summary(space)
+        small = summary["objects"] <= _OBJECTS_LISTED_UNASKED
+        if small and not snapshot:
+            snapshot = client.snapshot(space)
+            summary = snapshot.summary
+    if snapshot and as_json:
+        print_json(snapshot.to_dict())
+        return
+    models = _only("model", model, summary["models"]) or list(summary["models"])
+    asked = _only("class", label, summary["classes"])
+    classes = asked or views.classes_to_show(summary, models[0], everything)
+    _only("structure", structure, summary["descriptions"])
+
+    views.print_title(summary)
+    if not summary["structures"]:
+        say("It has no approximations until a structure is added.")
+        return
+    if structure is None:
+        views.print_models(summary, models, classes)
+    else:
+        views.print_structure(summary, structure, classes)
+    if not asked:
+        left_out(len(summary["classes"]), len(classes), "classes, by objects accepted")
+    if structure is None:
+        if snapshot and (members or small):
+            views.print_members(snapshot, models, classes)
+        views.print_structures(summary, asked, everything)
+
+
+def _only(kind: str, name: str | None, known: Collection[str]) -> list[str]:
+    if name is None:
+        return []
+    from stream_app.core.approximations import one_of
+
+    return [one_of(kind, name, known)]
+
+
+def watch(
+    space: SpaceName,
+    after: Annotated[
+        int | None,
+        Option(metavar="VERSION", min=0, help="Start after this version; 0 is the beginning."),
+    ] = None,
+    until: Annotated[
+        int | None, Option(metavar="VERSION", min=1, help="Stop at this version.")
+    ] = None,
+    everything: Everything = False,
+    as_json: Annotated[bool, Option("--json", help="Print each event as a JSON line.")] = False,
+) -> None:
+    """Print each outcome as it is published."""
+    with stream_app.connect() as client:
+        events, version = client.events(space, after), 0
+        with suppress(NotFound):
+            version = client.summary(space)["version"]
+        if until is not None and until <= (version if after is None else after):
+            return
+        state = f"now at version {version}" if version else "which does not exist yet"
+        say(f"Watching {quoted(space)}, {state}. Ctrl-C stops.", style="dim", stderr=True)
+        for event in events:
+            if as_json:
+                print_json(event)
+            else:
+                say()
+                print_outcome(event, everything)
+            if event["type"] == "changed" and event["version"] == until:
+                return
+
+
+def diff(
+    space: SpaceName,
+    start: Annotated[int, Argument(metavar="V1", help="The version to start from.")],
+    end: Annotated[int, Argument(metavar="V2", help="The version to arrive at.")],
+    everything: Everything = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed between two versions."""
+    with stream_app.connect() as client, working("Reading the events"):
+        result = client.diff(space, start, end)
+    if as_json:
+        print_json(result)
+        return
+    say(text(space, "bold"), f", from version {start} to {end}")
+    for verb, ids in (("Added", result["objects_added"]), ("Removed", result["objects_removed"])):
+        if ids:
+            listed = some(ids, len(ids), None if everything else 10)
+            say(f"{verb} {counted(len(ids), 'object')}: {listed}")
+    print_changes(result["changes"], everything)
+
+
+def export(
+    space: SpaceName,
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file to write.")
+    ],
+    at: At = None,
+    model: OnlyModel = None,
+) -> None:
+    """Write one row per object, with its regions."""
+    from stream_app.tables.writing import write_table
+
+    with stream_app.connect() as client, working("Exporting"):
+        snapshot = client.snapshot(space, at)
+        rows = snapshot.approximations.table(None if model is None else [model])
+        write_table(rows, file)
+    say(f"Wrote {counted(len(rows), 'object')} at version {snapshot.version} to {file}.")

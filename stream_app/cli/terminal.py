@@ -1,0 +1,138 @@
+"""All output passes through here, so that users' text is only ever shown as text."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+import orjson
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from stream_app.errors import BadInput, NotFound, RoughstreamError, Unavailable
+
+FAILED, BAD_USAGE, UNAVAILABLE, CLOSED_PIPE = 1, 2, 3, 141
+
+Cell = str | int | float | Text | None
+
+# Control codes, line separators, marks that reverse the reading order, and undecodable bytes.
+_BEYOND_ASCII = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE = re.compile(f"[\x00-\x1f{_BEYOND_ASCII}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
+
+
+def text(content: Cell, style: str = "") -> Text:
+    """Whole numbers get separators, fractions three decimals, and what is unknown a dash."""
+    match content:
+        case Text():
+            return content
+        case None:
+            return Text("-", "dim")
+        case int():
+            return Text(f"{content:,}", style)
+        case float():
+            return Text(f"{content:.3f}", style)
+    return Text(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], content), style)
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(*parts: Cell, style: str = "", stderr: bool = False) -> None:
+    """One paragraph. Only a terminal gets it wrapped, so that a file can be searched by line."""
+    _print(Text.assemble(*map(text, parts), style=style), stderr)
+
+
+def heading(title: str, remark: str = "") -> None:
+    say()
+    say(text(title, "bold"), text(remark and f" {remark}", "dim"))
+
+
+def notes(messages: Iterable[str], stderr: bool = False) -> None:
+    for message in messages:
+        say(text("Note: ", "yellow"), message, stderr=stderr)
+
+
+def report_error(error: RoughstreamError) -> None:
+    say(text("Error: ", "bold red"), str(error), stderr=True)
+
+
+def exit_status(error: RoughstreamError) -> int:
+    if isinstance(error, BadInput | NotFound):
+        return BAD_USAGE
+    return UNAVAILABLE if isinstance(error, Unavailable) else FAILED
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """A header that starts with ">" marks figures, which are set right and never folded."""
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        if header.startswith(">"):
+            grid.add_column(text(header[1:]), justify="right", no_wrap=True)
+        else:
+            grid.add_column(text(header), overflow="fold")
+    for row in rows:
+        grid.add_row(*map(text, row))
+    _print(grid, stderr=False)
+
+
+def print_json(value: object) -> None:
+    """One line of UTF-8, whatever the locale."""
+    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    if not line.isascii():
+        line = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
+    with _writing():
+        sys.stdout.buffer.write(line)
+
+
+def counted(amount: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{amount:,} {noun}{'' if amount == 1 else plural}"
+
+
+def percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
+
+
+def some(names: Iterable[str], total: int, limit: int | None) -> str:
+    shown = ", ".join(islice(names, limit))
+    return shown if limit is None or total <= limit else f"{shown} and {total - limit:,} more"
+
+
+def left_out(total: int, shown: int, what: str, advice: str = "--all shows them all") -> None:
+    if total > shown:
+        say(f"{shown:,} of {total:,} {what}; {advice}.", style="dim")
+
+
+def command_line(*words: object) -> str:
+    return shlex.join(["roughstream", *map(str, words)])
+
+
+def _print(renderable: RenderableType, stderr: bool) -> None:
+    target = console(stderr)
+    with target.capture() as captured:
+        target.print(renderable, soft_wrap=isinstance(renderable, Text) and not target.is_terminal)
+    lines = "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
+    if stderr:
+        sys.stderr.write(lines)
+    else:
+        with _writing():
+            sys.stdout.write(lines)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(CLOSED_PIPE)
+        raise BadInput(f"Cannot write the output: {error.strerror}.") from None

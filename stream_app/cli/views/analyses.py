@@ -1,0 +1,214 @@
+"""The answers to questions about a space."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from stream_app.cli.terminal import (
+    Cell,
+    counted,
+    heading,
+    left_out,
+    percent,
+    say,
+    some,
+    table,
+    text,
+)
+from stream_app.cli.views.changes import plus_minus
+from stream_app.cli.views.summary import best
+from stream_app.core.analysis.results import Candidate, Evaluation, Reduct, StructureVote
+from stream_app.errors import quoted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from stream_app.client.reading import TracedExplanation
+
+_CLASSES_SHOWN, _ROWS_SHOWN, _NAMES_IN_A_CELL, _DECISIONS_SHOWN = 12, 40, 4, 1000
+
+
+def print_evaluation(report: Evaluation, by_class: Sequence[str], everything: bool = False) -> None:
+    """`by_class` names the models whose classes are listed too."""
+    labelled, models = counted(report["labelled"], "labelled object"), report["models"]
+    say(text("Evaluation", "bold"), f" of {labelled}, each decided without its own label")
+    rows = [
+        (
+            text(model, "cyan"),
+            result["decided"],
+            percent(result["coverage"]),
+            result["right"],
+            percent(result["accuracy"]),
+        )
+        for model, result in models.items()
+    ]
+    table(["Model", ">Decided", ">Coverage", ">Right", ">Accuracy"], rows)
+    if report["largest_class"] is not None:
+        guess, baseline = quoted(report["largest_class"]), percent(report["baseline"])
+        say(f"Baseline: always guessing {guess} has an accuracy of {baseline}.")
+    for model in by_class if report["labelled"] else ():
+        _print_classes(report, model, everything)
+    advice = {model: result["advice"] for model, result in models.items() if result["advice"]}
+    if advice:
+        say()
+    for model, words in advice.items():
+        say(text(f"{model}: ", "yellow"), words)
+
+
+def _print_classes(report: Evaluation, model: str, everything: bool) -> None:
+    result, limit = report["models"][model], None if everything else _CLASSES_SHOWN
+    classes = result["classes"]
+    shown = {n: classes[n] for n in best(classes, lambda name: classes[name]["objects"], limit)}
+    heading("By class", f"under {model}")
+    rows = [
+        (label, each["objects"], percent(each["recall"]), percent(each["wrong_reject_rate"]))
+        for label, each in shown.items()
+    ]
+    table(["Class", ">Objects", ">Recall", ">Wrongly rejected"], rows)
+    left_out(len(classes), len(shown), "classes, by size", "evaluate --all shows them all")
+    if reasons := [f"{why} ({count:,})" for why, count in result["abstentions"].items() if count]:
+        say(f"Undecided: {', '.join(reasons)}.")
+
+
+def decisions_of(rows: "pa.Table") -> list[dict[str, Any]]:
+    """The rows of `classify`, each with its votes by class."""
+    return [
+        {
+            **{field: row.pop(field) for field in ("object", "class", "reason")},
+            "votes": {column.removeprefix("votes/"): votes for column, votes in row.items()},
+        }
+        for row in rows.to_pylist()
+    ]
+
+
+def print_decisions(rows: "pa.Table", everything: bool) -> None:
+    shown = decisions_of(rows if everything else rows[:_DECISIONS_SHOWN])
+    cells = [
+        (
+            row["object"],
+            text(f"({row['reason']})", "dim") if row["class"] is None else row["class"],
+            _tally(row["votes"], everything),
+        )
+        for row in shown
+    ]
+    table(["Object", "Class", "Lower votes"], cells)
+    left_out(len(rows), len(shown), "rows", "--all, --json and --output have them all")
+
+
+def print_explanation(why: "TracedExplanation", everything: bool) -> None:
+    label = "unlabelled" if why["label"] is None else f"labelled {quoted(why['label'])}"
+    place = f" in {quoted(why['space'])} at version {why['version']}, {label}"
+    say(text(f"Object {quoted(why['object'])}", "bold"), place)
+    if not why["votes"]:
+        say("The space has no structures yet, so the object is in no region.")
+        return
+    for model, regions in why["regions"].items():
+        decision = why["decisions"][model]
+        say()
+        say(text(model, "cyan"), ": undecided" if decision is None else f": {decision}")
+        for region in ("accept", "conflict", "defer", "reject"):
+            if labels := [label for label, found in regions.items() if found == region]:
+                say(f"  {region:<12}{_names(labels, everything)}")
+        if moved := why["last_moved"].get(model):
+            name = "" if moved["name"] is None else f" {quoted(moved['name'])}"
+            say(f"  last moved  at version {moved['version']}, by {moved['type']}{name}")
+    _print_votes(why["votes"], everything)
+
+
+def _print_votes(votes: Sequence[StructureVote], everything: bool) -> None:
+    by_name = {vote["structure"]: vote for vote in votes}
+    limit = None if everything else _ROWS_SHOWN
+    shown = [by_name[n] for n in best(by_name, lambda n: by_name[n]["lower"] is not None, limit)]
+    lower = Counter(vote["lower"] for vote in votes if vote["lower"] is not None)
+    heading("Lower votes:", _tally(lower, everything) or "none")
+    rows = [(_granule(vote), _tally(vote["counts"], everything), _vote(vote)) for vote in shown]
+    table(["Granule", "Labelled members", "Vote"], rows)
+    left_out(len(votes), len(shown), "structures, those with a lower vote first")
+    if any(vote["alone"] for vote in shown):
+        say("(alone) marks a vote that rests on nothing but the object's own label.", style="dim")
+
+
+def _granule(vote: StructureVote) -> str:
+    name, granule = vote["structure"], vote["granule"]
+    return granule if name in granule else f"{name}: {granule}"
+
+
+def _vote(vote: StructureVote) -> Cell:
+    if not vote["supported"]:
+        return text("too few labels", "dim")
+    if vote["lower"] is not None:
+        return text(f"lower {vote['lower']}{' (alone)' * vote['alone']}", "green")
+    if set(vote["upper"]) == {label for label, count in vote["counts"].items() if count}:
+        return text("upper for each", "dim")
+    return text(f"upper {_names(vote['upper'], False)}" if vote["upper"] else "none", "dim")
+
+
+def print_ranking(ranking: Sequence[Candidate], model: str, everything: bool) -> None:
+    shown = ranking if everything else ranking[:_ROWS_SHOWN]
+    say(text("Candidates", "bold"), f" under {model}, each tried alone; nothing was written")
+    rows = [
+        (
+            each["name"],
+            f"{each['gain']:+,.1f}",
+            f"{each['right']:+,}",
+            f"{each['wrong']:+,}",
+            plus_minus(each["lower_added"], each["lower_removed"]),
+            plus_minus(each["upper_added"], each["upper_removed"]),
+            each["dependence"],
+        )
+        for each in shown
+    ]
+    table(["Structure", ">Gain", ">Right", ">Wrong", ">Lower", ">Upper", ">Dependence"], rows)
+    left_out(len(ranking), len(shown), "candidates")
+    say(
+        "Gain is the change in right decisions beyond chance, as evaluate counts them.", style="dim"
+    )
+
+
+def print_reduct(reduct: Reduct, everything: bool) -> None:
+    kept, dropped, structures = reduct["kept"], reduct["dropped"], reduct["structures"]
+    if not reduct["lower_objects"]:
+        say(f"The lower sets of {reduct['model']} are empty, so there is nothing to keep.")
+        return
+    say(
+        text(f"Keep {len(kept):,} of {counted(len(structures), 'structure')}", "bold"),
+        f" for the same lower sets under {reduct['model']}.",
+    )
+    say("None of these can be dropped, but this need not be the smallest such subset.")
+    say()
+    names = sorted(kept, key=lambda name: -(structures[name]["moved_in_reduct"] or 0))
+    names += sorted(dropped, key=lambda name: -structures[name]["moved"])
+    shown = {name: structures[name] for name in (names if everything else names[:_ROWS_SHOWN])}
+    rows = [
+        (
+            name,
+            text("drop", "dim") if each["moved_in_reduct"] is None else text("keep", "green"),
+            each["significance"],
+            each["moved"],
+            each["moved_in_reduct"],
+        )
+        for name, each in shown.items()
+    ]
+    table(["Structure", "Verdict", ">Significance", ">Moves in all", ">Moves in kept"], rows)
+    left_out(len(names), len(shown), "structures")
+    say("Moves: objects that enter or leave a lower set without that structure.", style="dim")
+
+
+def print_rules(rules: "pa.Table") -> None:
+    rows = [
+        (rule["condition"], rule["class"], rule["support"], percent(rule["confidence"]))
+        for rule in rules.to_pylist()
+    ]
+    if rows:
+        table(["If", "Then", ">Support", ">Confidence"], rows)
+    else:
+        say("There is no such rule: no granule that was asked for gives a lower vote.")
+
+
+def _names(names: Sequence[str], everything: bool) -> str:
+    return some(names, len(names), None if everything else _NAMES_IN_A_CELL)
+
+
+def _tally(counts: Mapping[str, int], everything: bool) -> str:
+    largest_first = Counter(counts).most_common()
+    return _names([f"{label}: {count:,}" for label, count in largest_first if count], everything)

@@ -1,0 +1,99 @@
+"""What entered and left the sets."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from stream_app.cli.terminal import counted, left_out, notes, say, some, table, text
+from stream_app.errors import quoted
+from stream_app.service.ports import Event
+
+# A list of ids, or a Roaring bitmap in base64.
+Objects = Sequence[str] | str
+
+_SETS_SHOWN, _IDS_SHOWN = 24, 3
+_STRUCTURE_VERBS = {
+    "add_structure": "added",
+    "replace_structure": "replaced",
+    "remove_structure": "removed",
+}
+
+
+def size(objects: Objects) -> int:
+    if not isinstance(objects, str):
+        return len(objects)
+    from stream_app.contract import roaring
+
+    return len(roaring.decode(objects))
+
+
+def plus_minus(added: int, removed: int) -> Text:
+    parts = (added, "+", "green"), (removed, "-", "red")
+    signed = [text(f"{sign}{amount:,}", colour) for amount, sign, colour in parts if amount]
+    return Text(" ").join(signed)
+
+
+def print_changes(changes: Sequence[Mapping[str, Any]], everything: bool = False) -> None:
+    if not changes:
+        say("No set changed.")
+        return
+    shown = changes if everything else changes[:_SETS_SHOWN]
+    limit = None if everything else _IDS_SHOWN
+    rows = [
+        (
+            change["model"],
+            change["class"],
+            change["set"],
+            change["size"],
+            _movers(change["added"], "+", "green", limit),
+            _movers(change["removed"], "-", "red", limit),
+        )
+        for change in shown
+    ]
+    table(["Model", "Class", "Set", ">Size", "Entered", "Left"], rows)
+    left_out(len(changes), len(shown), "changed sets", "--json has them all")
+
+
+def print_outcome(outcome: Event, everything: bool = False) -> None:
+    cause = outcome["cause"]
+    match outcome["type"]:
+        case "rejected":
+            say(text("Rejected", "bold red"), f" ({outcome['code']}): {outcome['message']}")
+        case "duplicate":
+            original = f"command {quoted(cause['id'])} made version {outcome['version']}"
+            say(text("Duplicate", "bold yellow"), f": {original}")
+        case _:
+            say(text(f"Version {outcome['version']}", "bold"), f": {_deed(outcome)}")
+            if cause["type"] != "create_space":
+                print_changes(outcome["changes"], everything)
+
+
+def note_new_classes(outcome: Event, known: Sequence[str]) -> None:
+    """A mistyped label makes a class, so the user should hear of each new one."""
+    measures, earlier = next(iter(outcome["measures"]["models"].values())), set(known)
+    if new := [quoted(label) for label in measures["classes"] if label not in earlier]:
+        notes([f"New among the classes: {some(new, len(new), 5)}."])
+
+
+def _deed(event: Event) -> str:
+    kind = event["cause"]["type"]
+    if kind in _STRUCTURE_VERBS:
+        return f"{_STRUCTURE_VERBS[kind]} structure {quoted(event['cause']['name'])}"
+    if kind == "label_objects":
+        return "labelled objects"
+    listed = event.get("objects_removed" if kind == "remove_objects" else "objects_added", ())
+    objects = counted(sum(size(each["positions"]) for each in listed), "object")
+    if kind == "create_space":
+        return f"created the space with {objects}"
+    return f"{'added' if kind == 'add_objects' else 'removed'} {objects}"
+
+
+def _movers(objects: Objects, sign: str, colour: str, limit: int | None) -> Text:
+    count = size(objects)
+    if not count:
+        return Text()
+    amount = text(f"{sign}{count:,}", colour)
+    if isinstance(objects, str) or (limit is not None and count > limit):
+        return amount
+    return Text.assemble(amount, text(f" ({', '.join(objects)})"))

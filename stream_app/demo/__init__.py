@@ -1,0 +1,1 @@
+"""The data that `roughstream demo` streams. README.md credits it, and `export.py` makes it."""

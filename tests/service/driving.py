@@ -1,0 +1,79 @@
+"""Shorthand for the tests that run against both back ends."""
+
+import sqlite3
+from contextlib import closing
+from urllib.parse import quote
+
+import orjson
+import redis
+from confluent_kafka import Producer
+
+from stream_app.backends.sqlite import FILE_NAME
+from tests.oracle import read_case
+
+
+def renamed(commands, space):
+    return [{**command, "space": space} for command in commands]
+
+
+def send_students(client, space, versions=5):
+    outcomes = list(client.send_all(renamed(read_case("students")[0][:versions], space)))
+    assert [outcome["type"] for outcome in outcomes] == ["changed"] * versions
+    return outcomes
+
+
+def sets_of(snapshot):
+    return {
+        model: {
+            label: {side: both[side] for side in ("lower", "upper")}
+            for label, both in measures["classes"].items()
+        }
+        for model, measures in snapshot.to_dict()["models"].items()
+    }
+
+
+class Tampering:
+    """Changes what is stored behind the service's back, as a fault or an intruder would."""
+
+    def __init__(self, client, space):
+        self.deployment, self.space = client.deployment, space
+        self.partition = client._backend.log.home(space.encode())
+
+    def flip_bit(self, field, position):
+        if self.deployment.kafka:
+            key = f"{self._tag()}:{quote(self.space, safe='')}:sets:{field}"
+            with redis.from_url(self.deployment.redis) as server:
+                server.setbit(key, position, 1 - server.getbit(key, position))
+            return
+        place = "WHERE space = ? AND section = 'sets' AND field = ?"
+        ((value,),) = self._sql(f"SELECT value FROM cache {place}", self.space, field)
+        bits = bytearray(value.ljust(position // 8 + 1, b"\0"))
+        bits[position // 8] ^= 0x80 >> position % 8
+        self._sql(f"UPDATE cache SET value = ? {place}", bits, self.space, field)
+
+    def lose_cache(self):
+        if self.deployment.kafka:
+            with redis.from_url(self.deployment.redis) as server:
+                server.delete(*server.keys(f"{self._tag()}*"))
+        else:
+            self._sql("DELETE FROM cache")
+
+    def publish(self, event):
+        key, value = self.space.encode(), orjson.dumps(event)
+        if self.deployment.kafka:
+            producer = Producer({"bootstrap.servers": self.deployment.kafka})
+            producer.produce(f"{self.deployment.prefix}.events", value, key, self.partition)
+            assert producer.flush(30) == 0
+        else:
+            self._sql("INSERT INTO events VALUES (NULL, ?, ?)", key, value)
+
+    def rewrite(self, offset, event):
+        """Only SQLite lets history be edited."""
+        self._sql("UPDATE events SET value = ? WHERE position = ?", orjson.dumps(event), offset)
+
+    def _tag(self):
+        return f"{{{self.deployment.prefix}:{self.partition}}}"
+
+    def _sql(self, statement, *values):
+        with closing(sqlite3.connect(self.deployment.data / FILE_NAME)) as database, database:
+            return database.execute(statement, values).fetchall()

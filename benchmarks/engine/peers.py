@@ -26,7 +26,7 @@ class Peer:
     """`sets` holds the optimistic lower and upper sets, then the pessimistic, then consensus."""
 
     def __init__(self, labels: Array, classes: int, consensus: bool) -> None:
-        self.labels, self.classes = labels, classes
+        self.labels, self.classes = labels.astype(np.uint8), classes
         self.bit_of = (1 << np.arange(classes)).astype(np.min_scalar_type(2**classes - 1))
         self.tally = np.zeros((classes, len(labels)), np.uint16) if consensus else None
         self.sets: list[Array] = []
@@ -60,9 +60,10 @@ class Peer:
         return np.array([sets & self.bit_of[:, None] != 0 for sets in self.sets])
 
     def count(self, codes: Array) -> Array:
-        slots = codes * self.classes
-        slots += self.labels
         granules = int(codes.max()) + 1
+        slots = codes.astype(np.min_scalar_type(granules * self.classes))
+        slots *= self.classes
+        slots += self.labels
         return np.bincount(slots, minlength=granules * self.classes).reshape(granules, -1)
 
     def spread(self, counts: Array, codes: Array) -> tuple[Array, Array]:
@@ -99,11 +100,15 @@ class NumPy(Peer):
         if bins:
             edges = np.sort(first)[edge_ranks(len(first), bins)]
             above = [(first > edge).view(np.uint8) for edge in edges]
-            return np.asarray(reduce(np.add, above), np.intp)
+            return np.asarray(reduce(np.add, above))
         if first.dtype.kind == "S":
             return np.searchsorted(np.unique(first), first)
-        codes = first.astype(np.intp, copy=False)
-        return reduce(lambda joint, more: joint * (int(more.max()) + 1) + more, columns[1:], codes)
+        joint = first
+        for column in columns[1:]:
+            width = int(column.max()) + 1
+            narrow = np.min_scalar_type((int(joint.max()) + 1) * width)
+            joint = joint.astype(narrow) * width + column.astype(narrow)
+        return joint
 
 
 class NumPyFlags(NumPy):

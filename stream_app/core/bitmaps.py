@@ -22,15 +22,17 @@ def suit(codes: Integers, granules: int) -> bool:
 
 
 @kernel
-def count(codes: Integers, labels: Integers, present: Bits, table: Integers) -> None:
-    """Add the objects to `table[granule, label]`."""
+def count(
+    codes: Integers, labels: Integers, sizes: Integers, present: Bits, table: Integers
+) -> None:
+    """Add the objects to `table[granule, label]`. `sizes[label]` of them have each label."""
     granules, width = table.shape
     members, labelled = _room_for(granules), _room_for(width)
     for first in range(0, len(present), _BLOCK_WORDS):
         words = _split(codes, present, first, members)
         _split(labels, present, first, labelled)
-        for granule in range(granules):
-            for label in range(width):
+        for label in range(width):
+            for granule in range(granules if sizes[label] else 0):
                 found = 0
                 for word in range(words):
                     found += popcount(members[granule, word] & labelled[label, word])

@@ -2,8 +2,9 @@
 
 import math
 import struct
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from types import NoneType
 from typing import Any
 
@@ -222,11 +223,21 @@ def _from_list(cells: list[Any]) -> Cells:
             return Numbers(np.frombuffer(struct.pack(f"{len(cells)}q", *cells), np.int64))
         if types == {float}:
             return _floats(np.fromiter(cells, np.float64, len(cells)))
-        if types <= _NUMBER_TYPES or types in ({str}, {str, NoneType}):
+        if str in types and types <= {str, NoneType}:
+            return _texts(cells)
+        if types <= _NUMBER_TYPES:
             return _from_arrow(pa.array(cells, from_pandas=False))
     except (OverflowError, struct.error, UnicodeError, pa.ArrowInvalid):
         pass  # `_mixed` is exact for huge integers, and finds the cell at fault.
     return _mixed(cells)
+
+
+def _texts(cells: list[str | None]) -> Categories:
+    """As quick as Arrow, whose conversion of a list imports pandas if it is installed."""
+    code_of: dict[str | None, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+    "".join(filter(None, code_of)).encode()  # Raises for half of a surrogate pair.
+    return Categories(codes, list(code_of))
 
 
 def _list_intervals(cells: list[Any]) -> Intervals:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,16 +22,20 @@ def kernel(function: Function) -> Function:
     The code goes to NUMBA_CACHE_DIR, beside the source, or to the user's cache folder: the first
     that can be written. If none can, Numba raises, and each process compiles for itself.
     """
-    compiled = njit(nogil=True)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba watches only a kernel's own file, and would run stale code after an upgrade."""
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all of its compiler, and SciPy. Machine code needs neither."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, generator: Any) -> tuple[Any, ...]:
+        """Numba watches only a kernel's own file, and would run stale code after an upgrade."""
         digest = hashlib.sha256(b"\0".join(_compiled_into(self._py_func))).digest()
         return *super()._index_key(signature, generator), digest
 

@@ -80,7 +80,7 @@ def count(codes: Integers, granules: int, population: Population) -> Counts:
     codes, labels = readonly(codes), readonly(population.labels)
     table = np.zeros((granules, width), np.uint32)
     if bitmaps.suit(codes, granules) and table.size <= bitmaps.FEW_COUNTS:
-        bitmaps.count(codes, labels, readonly(population.present), table)
+        bitmaps.count(codes, labels, population.sizes, readonly(population.present), table)
     else:
         _histogram(codes, labels, np.uint32(width), table.reshape(-1), np.empty(_BLOCK, np.uint32))
         table[0, 0] -= population.room - population.count

@@ -12,10 +12,11 @@ def scaled(number):
     return number * {factor}
 """
 CALLER = """
+import numpy as np
 from callee import STEP, kernel, scaled
 @kernel
 def compute(number):
-    return scaled(number) + STEP
+    return scaled(len(np.empty(number))) + STEP
 print(compute(1), len(compute.stats.cache_hits))
 """
 

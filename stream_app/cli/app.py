@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from stream_app.cli import analyses, corrections, demo, loading, logs, operating, reading, sending
+from stream_app.cli.help import SectionedCommand, SectionedGroup
 from stream_app.cli.parameters import Command
 from stream_app.cli.terminal import exit_status, report_error, say
 from stream_app.errors import RoughstreamError
@@ -40,6 +41,8 @@ _COMMANDS: dict[str, tuple[Command, ...]] = {
 }
 
 app = typer.Typer(
+    cls=SectionedGroup,
+    rich_markup_mode=None,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -47,7 +50,7 @@ app = typer.Typer(
 )
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=SectionedCommand, rich_help_panel=panel)(command)
 
 
 def _print_version(wanted: bool) -> None:

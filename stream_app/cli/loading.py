@@ -49,7 +49,10 @@ def load(
     ] = None,
     models: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="If not consensus:0.8,optimistic,pessimistic."),
+        Option(
+            metavar="A,B",
+            help="If not given: consensus:0.8, optimistic and pessimistic.",
+        ),
     ] = None,
     min_support: Annotated[
         int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
@@ -104,7 +107,7 @@ def add(
         after = client.summary(space)
     alone = after["structure_measures"]
     loaded.notes += [
-        f"{quoted(name)} decides every object alone. If it is the decision under another name, "
+        f"{quoted(name)} decides every object alone. If it is the decision, "
         f"take it back: {command_line('remove', space, name)}"
         for name in loaded.added
         if name in alone and alone[name]["dependence"] == 1 and len(after["classes"]) > 1
@@ -132,17 +135,19 @@ def _print_loaded(loaded: "Loaded", summary: "Summary", bins: int) -> None:
         counts = bin_counts(described) if described else []
         if counts and min(counts) < bins:
             single = described and len(described["columns"]) == 1
-            note = f"{counted(counts[0], 'bin')}, as values tie" if single else f"{note}, or fewer"
+            note = (
+                f"{counted(counts[0], 'bin')} (ties leave no more)" if single else f"up to {note}"
+            )
         readings[note].append(name)
     if readings:
         say()
-        rows = [(how, some(n, len(n), _NAMES_PER_READING)) for how, n in readings.items()]
-        terminal.table(["Read as", "Structures"], rows)
+    for how, names in readings.items():
+        say(text(f"{how}: ", "cyan"), some(names, len(names), _NAMES_PER_READING), hanging=True)
     remarks = list(loaded.notes)
     if not readings:
         remarks.append("No column became a structure. Add some with roughstream add.")
     if known := len(loaded.structures) - len(loaded.added):
-        remarks.append(f"The space already had {known:,} of these, which were left as they are.")
+        remarks.append(f"The space already had {known:,} of these, with the same values.")
     if remarks:
         say()
     notes(remarks)

@@ -40,6 +40,11 @@ _METAVARS = {
     **dict.fromkeys(("id", "only", "ignore", "keep", "text"), "COL"),
     **dict.fromkeys(("group", "interval"), "SPEC"),
     **dict.fromkeys(("bins", "skip_rows", "skip_footer"), "N"),
+    **dict.fromkeys(("sheet", "encoding"), "NAME"),
+    **dict.fromkeys(("delimiter", "decimal", "missing"), "MARK"),
+    **dict.fromkeys(("relative_error", "similarity", "min_agree"), "SHARE"),
+    **dict.fromkeys(("max_oppose", "max_unknown"), "SHARE"),
+    "letter_case": "HOW",
 }
 
 

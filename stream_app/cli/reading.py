@@ -14,8 +14,6 @@ from stream_app.cli.views import summary as views
 from stream_app.cli.views.changes import print_changes, print_outcome
 from stream_app.errors import BadInput, NotFound, quoted
 
-_OBJECTS_LISTED_UNASKED = 30
-
 
 def spaces(as_json: AsJson = False) -> None:
     """List the spaces."""
@@ -54,10 +52,6 @@ def show(
     with stream_app.connect() as client:
         snapshot = client.snapshot(space, at) if as_json or members or at is not None else None
         summary = snapshot.summary if snapshot else client.summary(space)
-        small = summary["objects"] <= _OBJECTS_LISTED_UNASKED
-        if small and not snapshot:
-            snapshot = client.snapshot(space)
-            summary = snapshot.summary
     if snapshot and as_json:
         print_json(snapshot.to_dict())
         return
@@ -77,9 +71,12 @@ def show(
     if not asked:
         left_out(len(summary["classes"]), len(classes), "classes, by objects accepted")
     if structure is None:
-        if snapshot and (members or small):
+        if snapshot and members:
             views.print_members(snapshot, models, classes)
         views.print_structures(summary, asked, everything)
+        if not members:
+            say()
+            say("--members lists the ids in each set.", style="dim")
 
 
 def _only(kind: str, name: str | None, known: Collection[str]) -> list[str]:

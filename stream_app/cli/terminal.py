@@ -43,9 +43,12 @@ def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(*parts: Cell, style: str = "", stderr: bool = False) -> None:
+def say(*parts: Cell, style: str = "", stderr: bool = False, hanging: bool = False) -> None:
     """One paragraph. Only a terminal gets it wrapped, so that a file can be searched by line."""
-    _print(Text.assemble(*map(text, parts), style=style), stderr)
+    paragraph, target = Text.assemble(*map(text, parts), style=style), console(stderr)
+    if target.is_terminal and hanging:
+        paragraph = Text("\n  ").join(paragraph.wrap(target, max(target.width - 2, 1)))
+    _print(target, paragraph, soft_wrap=hanging or not target.is_terminal)
 
 
 def heading(title: str, remark: str = "") -> None:
@@ -55,7 +58,7 @@ def heading(title: str, remark: str = "") -> None:
 
 def notes(messages: Iterable[str], stderr: bool = False) -> None:
     for message in messages:
-        say(text("Note: ", "yellow"), message, stderr=stderr)
+        say(text("Note: ", "yellow"), message, stderr=stderr, hanging=True)
 
 
 def report_error(error: RoughstreamError) -> None:
@@ -78,7 +81,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
             grid.add_column(text(header), overflow="fold")
     for row in rows:
         grid.add_row(*map(text, row))
-    _print(grid, stderr=False)
+    _print(console(), grid)
 
 
 def print_json(value: object) -> None:
@@ -113,12 +116,11 @@ def command_line(*words: object) -> str:
     return shlex.join(["roughstream", *map(str, words)])
 
 
-def _print(renderable: RenderableType, stderr: bool) -> None:
-    target = console(stderr)
+def _print(target: Console, renderable: RenderableType, soft_wrap: bool = False) -> None:
     with target.capture() as captured:
-        target.print(renderable, soft_wrap=isinstance(renderable, Text) and not target.is_terminal)
+        target.print(renderable, soft_wrap=soft_wrap)
     lines = "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
-    if stderr:
+    if target.stderr:
         sys.stderr.write(lines)
     else:
         with _writing():

@@ -1,7 +1,7 @@
 """The objects of a space and their labels."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,9 @@ from stream_app.core.bits import (
     widened,
 )
 from stream_app.core.ids import Ids
-from stream_app.core.naming import Labels
+
+if TYPE_CHECKING:  # It loads the compiler, which reading a snapshot does without.
+    from stream_app.core.naming import Labels
 
 
 class Move(NamedTuple):
@@ -44,7 +46,7 @@ class Population:
     sizes: Integers
 
     @classmethod
-    def of(cls, ids: Ids, labels: Labels) -> "Population":
+    def of(cls, ids: Ids, labels: "Labels") -> "Population":
         room = capacity(len(ids))
         present = pack(widened(np.ones(len(ids), np.bool_), room))
         return cls(ids, present, widened(labels.codes, room), labels.classes, labels.sizes)
@@ -64,7 +66,7 @@ class Population:
         """An index of the present objects that costs nothing until one is removed."""
         return slice(len(self.ids)) if self.count == len(self.ids) else self.positions()
 
-    def adopt(self, labels: Labels) -> Integers:
+    def adopt(self, labels: "Labels") -> Integers:
         """The same labels in this population's codes. New classes go last."""
         code_of = {name: code for code, name in enumerate(self.classes, 1)}
         codes = [0] + [code_of.setdefault(name, len(code_of) + 1) for name in labels.classes]

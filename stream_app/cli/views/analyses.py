@@ -16,7 +16,7 @@ from stream_app.cli.terminal import (
     text,
 )
 from stream_app.cli.views.changes import plus_minus
-from stream_app.cli.views.summary import best
+from stream_app.cli.views.summary import best, fit_as_columns
 from stream_app.core.analysis.results import Candidate, Evaluation, Reduct, StructureVote
 from stream_app.errors import quoted
 
@@ -52,7 +52,7 @@ def print_evaluation(report: Evaluation, by_class: Sequence[str], everything: bo
     if advice:
         say()
     for model, words in advice.items():
-        say(text(f"{model}: ", "yellow"), words)
+        say(text(f"{model}: ", "yellow"), words, hanging=True)
 
 
 def _print_classes(report: Evaluation, model: str, everything: bool) -> None:
@@ -105,27 +105,41 @@ def print_explanation(why: "TracedExplanation", everything: bool) -> None:
     for model, regions in why["regions"].items():
         decision = why["decisions"][model]
         say()
-        say(text(model, "cyan"), ": undecided" if decision is None else f": {decision}")
+        verdict = "is undecided" if decision is None else f"decides {quoted(decision)}"
+        say(text(model, "cyan"), f" {verdict}")
         for region in ("accept", "conflict", "defer", "reject"):
             if labels := [label for label, found in regions.items() if found == region]:
                 say(f"  {region:<12}{_names(labels, everything)}")
         if moved := why["last_moved"].get(model):
             name = "" if moved["name"] is None else f" {quoted(moved['name'])}"
             say(f"  last moved  at version {moved['version']}, by {moved['type']}{name}")
-    _print_votes(why["votes"], everything)
+    _print_votes(why["votes"], list(next(iter(why["regions"].values()))), everything)
 
 
-def _print_votes(votes: Sequence[StructureVote], everything: bool) -> None:
+def _print_votes(votes: Sequence[StructureVote], classes: Sequence[str], everything: bool) -> None:
     by_name = {vote["structure"]: vote for vote in votes}
     limit = None if everything else _ROWS_SHOWN
     shown = [by_name[n] for n in best(by_name, lambda n: by_name[n]["lower"] is not None, limit)]
     lower = Counter(vote["lower"] for vote in votes if vote["lower"] is not None)
     heading("Lower votes:", _tally(lower, everything) or "none")
-    rows = [(_granule(vote), _tally(vote["counts"], everything), _vote(vote)) for vote in shown]
-    table(["Granule", "Labelled members", "Vote"], rows)
+    if fit_as_columns(classes):
+        counts = [f">{label}" for label in classes]
+        cells: list[list[Cell]] = [
+            [vote["counts"].get(label, 0) for label in classes] for vote in shown
+        ]
+    else:
+        counts = [">Labels", "By class" if everything else "Commonest"]
+        cells = [_overview(vote["counts"], everything) for vote in shown]
+    rows = [(_granule(vote), *row, _vote(vote)) for vote, row in zip(shown, cells, strict=True)]
+    table(["Granule", *counts, "Vote"], rows)
     left_out(len(votes), len(shown), "structures, those with a lower vote first")
     if any(vote["alone"] for vote in shown):
         say("(alone) marks a vote that rests on nothing but the object's own label.", style="dim")
+
+
+def _overview(counts: Mapping[str, int], everything: bool) -> list[Cell]:
+    shown = dict(Counter(counts).most_common(None if everything else 1))
+    return [sum(counts.values()), _tally(shown, everything)]
 
 
 def _granule(vote: StructureVote) -> str:
@@ -211,4 +225,4 @@ def _names(names: Sequence[str], everything: bool) -> str:
 
 def _tally(counts: Mapping[str, int], everything: bool) -> str:
     largest_first = Counter(counts).most_common()
-    return _names([f"{label}: {count:,}" for label, count in largest_first if count], everything)
+    return _names([f"{label} ({count:,})" for label, count in largest_first if count], everything)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from stream_app.cli.terminal import Cell, counted, heading, left_out, say, some, table, text
+from stream_app.cli.terminal import Cell, counted, heading, left_out, say, table, text
 from stream_app.core.description import Description
 from stream_app.core.measures import ClassMeasures, Measures
 from stream_app.service.summary import Summary
@@ -21,6 +21,12 @@ def best(names: Iterable[str], score: Callable[[str], float], limit: int | None)
     if limit is None or len(names) <= limit:
         return names
     return sorted(names, key=score, reverse=True)[:limit]
+
+
+def fit_as_columns(classes: Sequence[str]) -> bool:
+    return len(classes) <= _CLASSES_AS_COLUMNS and all(
+        len(label) <= _LONGEST_IN_HEADER for label in classes
+    )
 
 
 def print_title(summary: Summary) -> None:
@@ -55,7 +61,8 @@ def print_members(snapshot: "Snapshot", models: Sequence[str], classes: Sequence
         for label in classes:
             for side in ("lower", "upper"):
                 ids = snapshot.region(label, side, model)
-                say(text(f"{label} {side}: ", "cyan"), ", ".join(ids) or text("none", "dim"))
+                listed = ", ".join(ids) or text("none", "dim")
+                say(text(f"{side} set of {label}: ", "cyan"), listed, hanging=True)
 
 
 def print_structures(summary: Summary, classes: Sequence[str] | None, everything: bool) -> None:
@@ -63,9 +70,7 @@ def print_structures(summary: Summary, classes: Sequence[str] | None, everything
     measures, classes = summary["structure_measures"], classes or summary["classes"]
     limit = None if everything else _STRUCTURES_SHOWN
     names = best(measures, lambda name: measures[name]["dependence"] or 0, limit)
-    apart = len(classes) <= _CLASSES_AS_COLUMNS and all(
-        len(label) <= _LONGEST_IN_HEADER for label in classes
-    )
+    apart = fit_as_columns(classes)
     rows = [
         [
             name,
@@ -89,7 +94,7 @@ def print_structure(summary: Summary, name: str, classes: Sequence[str]) -> None
     for setting, value in description["relation"].items():
         if setting == "edges":
             for column, edges in value.items():
-                say(f"Edges of {column}: {some(map(str, edges), len(edges), None) or 'none'}")
+                say(f"Edges of {column}: {', '.join(map(str, edges)) or 'none'}")
         elif setting != "kind":
             say(f"{setting}: {value}")
     say("Dependence: ", measures["dependence"])
@@ -118,5 +123,5 @@ def _roughness(measures: Measures, classes: Sequence[str], apart: bool) -> Seque
     values = [measures["classes"][label]["roughness"] or 0.0 for label in classes]
     if apart:
         return values
-    low, high = f"{min(values):.3f}", f"{max(values):.3f}"
+    low, high = f"{min(values, default=1):.3f}", f"{max(values, default=1):.3f}"
     return [low if low == high else f"{low} to {high}"]

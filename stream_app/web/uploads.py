@@ -20,7 +20,7 @@ from stream_app.core.parameters import Model
 from stream_app.errors import BadInput
 from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions
-from stream_app.tables.planning import Plan
+from stream_app.tables.planning import Plan, PlannedStructure
 from stream_app.tables.reading import Table, read_table
 from stream_app.web.context import Context, Shared
 from stream_app.web.requests import Parameters, SpaceName, body_within
@@ -74,7 +74,7 @@ class ColumnPreview(TypedDict):
 
 
 class StructurePreview(TypedDict):
-    """`kinds` is by column, and `note` describes the relation."""
+    """`kinds` has the table's columns that it is made of, and `note` describes the relation."""
 
     name: str
     kinds: dict[str, str]
@@ -166,12 +166,17 @@ def _preview(client: Client, path: Path, query: PreviewQuery) -> Preview:
         columns=[ColumnPreview(name=name, examples=_examples(table, name)) for name in table.names],
         decision=decision,
         structures=[
-            StructurePreview(name=each.name, kinds=each.source["kinds"], note=each.note)
+            StructurePreview(name=each.name, kinds=_kinds(each), note=each.note)
             for each in plan.structures
         ],
         notes=plan.notes,
         problem=problem,
     )
+
+
+def _kinds(structure: PlannedStructure) -> dict[str, str]:
+    kinds, ends = structure.source["kinds"], structure.source.get("ends", {})
+    return {column: kind for name, kind in kinds.items() for column in ends.get(name, [name])}
 
 
 def _examples(table: Table, name: str) -> list[str]:

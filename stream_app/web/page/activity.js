@@ -1,0 +1,111 @@
+// The feed: what each command changed for the chosen model and class, or why it was rejected.
+
+import { button, fill, h, named } from "./dom.js";
+import { REGIONS, badge, count, counted, own, sentence, signed } from "./words.js";
+
+const PORTION = 50;
+const DONE = {
+  create_space: "Created the space",
+  add_structure: "Added",
+  replace_structure: "Replaced",
+  remove_structure: "Removed",
+  label_objects: "Changed labels",
+  add_objects: "Added objects",
+  remove_objects: "Removed objects",
+};
+
+export const titleOf = ({ command, name }) => [DONE[command], name !== null && [" ", named(name)]];
+
+function movement(side, { added, removed }) {
+  const parts = [added && `gained ${count(added)}`, removed && `lost ${count(removed)}`];
+  return `the ${side} set ${parts.filter(Boolean).join(" and ")}`;
+}
+
+function changed(outcome, view, go) {
+  const { version, command, objects } = outcome;
+  const [before, after] = [view.measuresAt(version - 1), view.measuresAt(version)];
+  const moved = Object.entries(own(outcome.moved[view.model], view.label) ?? {});
+  const shifts = Object.keys(REGIONS)
+    .map((region) => [region, (after[region] ?? 0) - (before[region] ?? 0)])
+    .filter(([, shift]) => shift);
+  const effect = moved.map(([side, counts]) => movement(side, counts)).join("; ");
+  const size = command.endsWith("_objects") && command !== "label_objects";
+  const text =
+    command === "create_space"
+      ? `${counted(objects, "object")}, waiting for structures.`
+      : [size && `Now ${counted(objects, "object")}. `, sentence(effect || "neither set changed")];
+  return h(
+    "li",
+    { "data-version": version },
+    h(
+      "button.version",
+      { type: "button", "aria-label": `Go to version ${version}`, onclick: () => go(version) },
+      `v${version}`,
+    ),
+    h(
+      "div",
+      h("strong", titleOf(outcome)),
+      h("p.muted", text),
+      h(
+        "p.shifts",
+        shifts.map(([region, shift]) => badge(region, `${signed(shift)} ${region}`)),
+      ),
+    ),
+  );
+}
+
+function unchanged({ type, command, name, version, message }) {
+  const subject = [
+    command === null ? "a command" : named(command),
+    name !== null && [" ", named(name)],
+  ];
+  const [sign, title, text] =
+    type === "rejected"
+      ? ["!", "Rejected ", sentence(message)]
+      : ["=", "Already had ", `The same command made version ${version}, so nothing changed.`];
+  const words = h("div", h("strong", title, subject), h("p.muted", text));
+  return h(`li.${type}`, h("span.version", { "aria-hidden": "true" }, sign), words);
+}
+
+export function activityCard(go) {
+  let [view, drawn, wanted] = [null, { outcomes: null }, PORTION];
+  const [list, scope] = [h("ol.feed"), h("span.muted")];
+  const earlier = button("Show earlier", () => {
+    const start = view.outcomes.length - list.children.length;
+    list.append(...items(Math.max(0, start - PORTION), start));
+    wanted += PORTION;
+    update(view);
+  });
+  const element = h(
+    "section.card.activity",
+    h("div.heading", h("h2", "What changed"), scope),
+    h("div.scroll", list, earlier),
+  );
+
+  const items = (start, end) =>
+    view.outcomes
+      .slice(start, end)
+      .reverse()
+      .map((outcome) =>
+        outcome.type === "changed" ? changed(outcome, view, go) : unchanged(outcome),
+      );
+
+  // New items go on top of the old ones, which keeps the focus and the place in the list.
+  function update(next) {
+    view = next;
+    const { outcomes, model, label } = view;
+    const isSame = drawn.outcomes === outcomes && drawn.model === model && drawn.label === label;
+    if (!isSame) fill(list);
+    list.prepend(...items(Math.max(isSame ? drawn.length : 0, outcomes.length - wanted)));
+    while (list.children.length > wanted) list.lastChild.remove();
+    drawn = { outcomes, model, label, length: outcomes.length };
+    for (const item of list.children) {
+      item.ariaCurrent =
+        view.isPast && Number(item.dataset.version) === view.version ? "true" : null;
+    }
+    fill(scope, label !== null && ["for class ", named(label)]);
+    earlier.hidden = outcomes.length <= wanted;
+    element.hidden = !outcomes.length;
+  }
+  return { element, update };
+}

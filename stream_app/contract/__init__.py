@@ -5,3 +5,8 @@ FORMAT = 1
 
 # Leaves room for the key and the headers under a broker's default limit of a mebibyte.
 MESSAGE_BYTES = 950_000
+
+# The most that a compressed Kafka batch may hold. A replay must read whatever was once accepted,
+# so this may grow but never shrink. Each record of a larger batch is read as this header alone.
+BATCH_BYTES = 16 << 20
+UNREAD = "rs-unread"

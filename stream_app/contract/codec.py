@@ -16,7 +16,6 @@ Path = tuple[str, ...]
 
 # How many names lie between each field that holds columns and the columns themselves.
 _COLUMN_DEPTH = {"objects": 0, "decision": 0, "columns": 1, "structures": 2}
-_SHORTEST_FOR_ARROW = 1000
 
 
 def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
@@ -30,12 +29,12 @@ def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
     return _from_json(payload, limits)
 
 
-def encode(command: Mapping[str, Any]) -> bytes:
+def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
     """Columns may be lists, or NumPy, Arrow, pandas or Polars columns."""
     fields = dict(command)
     columns = {path: _plain(path, column) for path, column in columns_of(fields)}
     lengths = set(map(len, columns.values()))
-    long_and_even = len(lengths) == 1 and min(lengths) >= _SHORTEST_FOR_ARROW
+    long_and_even = len(lengths) == 1 and min(lengths) >= shortest_for_arrow
     arrays = {
         path: column
         for path, column in columns.items()
@@ -124,6 +123,6 @@ def _place(fields: dict[str, Any], path: Path, column: pa.Array) -> None:
         for name in path[:-1]:
             holder = holder.setdefault(name, {}) if isinstance(holder, dict) else None
         if isinstance(holder, dict) and holder.get(path[-1]) is None:
-            holder[path[-1]] = as_arrow(column)
+            holder[path[-1]] = column
             return
     raise Refusal(Code.MALFORMED, f"the Arrow field {ipc.pointer(path)[:200]!r} has no free place")

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
 
+from stream_app.core.limits import LONGEST_NAME
 from stream_app.core.parameters import Edges, Name, Relation, Settings, Strict, parse
 
 
@@ -18,8 +19,8 @@ def _column_of(cell: dict[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"type": "array", "items": cell})
 
 
-_ID = {"type": ["string", "integer", "boolean"]}
-_LABEL = {"type": ["string", "integer", "boolean", "null"]}
+_ID = {"type": ["string", "integer", "boolean"], "minLength": 1, "maxLength": LONGEST_NAME}
+_LABEL = _ID | {"type": ["string", "integer", "boolean", "null"]}
 _INTERVAL = {"type": "array", "items": {"type": ["number", "null"]}, "minItems": 2, "maxItems": 2}
 _CELL = {"anyOf": [{"type": ["string", "number", "boolean", "null"]}, _INTERVAL]}
 
@@ -33,7 +34,10 @@ class _Addressed(Strict):
     space: Name = Field(description="Also the message's key, in UTF-8.")
     id: Name | None = Field(default=None, description="Makes a retry safe: it counts only once.")
     expected_version: int | None = Field(
-        default=None, ge=0, lt=2**63, description="Reject unless the space is at this version."
+        default=None,
+        ge=0,
+        lt=2**63,
+        description="Reject unless the space is at this version, which is 0 before it exists.",
     )
 
 
@@ -43,13 +47,19 @@ class CreateSpace(_Addressed, Settings):
     type: Literal["create_space"]
     objects: Objects | None = Field(default=None, description='Left out, they are "1", "2", ….')
     decision: Decision = Field(description="A label for each object; null is unlabelled.")
-    encoding: Encoding = Field(default="ids", description="How events name objects.")
+    encoding: Encoding = Field(
+        default="ids", description="How events name objects: by id, or as bitmaps of positions."
+    )
 
 
 class _PutStructure(_Addressed):
-    name: Name
-    columns: Columns = Field(min_length=1, description="Values in object order.")
-    relation: Relation | None = None
+    name: Name = Field(description="The structure's name.")
+    columns: Columns = Field(
+        min_length=1, description="By column name, a value for each object in position order."
+    )
+    relation: Relation | None = Field(
+        default=None, description="Left out, it is equivalence, and fractions are rejected."
+    )
     source: dict[str, Any] = Field(
         default_factory=dict, description="Kept with the structure: how its columns were made."
     )
@@ -74,30 +84,34 @@ class RemoveStructure(_Addressed):
     """Take a structure's votes back."""
 
     type: Literal["remove_structure"]
-    name: Name
+    name: Name = Field(description="The structure's name.")
 
 
 class LabelObjects(_Addressed):
     """Set labels by object id. Null takes a label back."""
 
     type: Literal["label_objects"]
-    labels: dict[str, Annotated[Any, WithJsonSchema(_LABEL)]]
+    labels: dict[str, Annotated[Any, WithJsonSchema(_LABEL)]] = Field(
+        description="The new label by object id."
+    )
 
 
 class AddObjects(_Addressed):
     """Add objects, with their values in every column of every structure."""
 
     type: Literal["add_objects"]
-    objects: Objects
-    decision: Decision
-    structures: dict[Name, Columns] = Field(default_factory=dict)
+    objects: Objects = Field(description="The new ids, which take the next positions.")
+    decision: Decision = Field(description="A label for each new object; null is unlabelled.")
+    structures: dict[Name, Columns] = Field(
+        default_factory=dict, description="By structure and column, a value for each new object."
+    )
 
 
 class RemoveObjects(_Addressed):
     """Remove objects. Their positions are never used again."""
 
     type: Literal["remove_objects"]
-    objects: Objects
+    objects: Objects = Field(description="Their ids, in any order.")
 
 
 Command = Annotated[

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128
 from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
 from stream_app.core.arrow import buffers_of
-from stream_app.core.cells import BadCell, Categories, Intervals, read_cells
+from stream_app.core.cells import BadCell, Categories, Cells, Intervals, read_cells
 from stream_app.core.naming import as_text
 
 _NOT_CONTENT = {"id", "expected_version", "chosen_edges"}
@@ -43,8 +43,19 @@ def _ids(column: Any) -> Iterator[np.ndarray]:
     yield text[bounds[0] :]
 
 
+def _is_all_missing(cells: Cells) -> bool:
+    """Such a column has a type in Arrow and none in JSON."""
+    if isinstance(cells, Intervals):
+        return bool(np.isnan(cells.ends).all())
+    if isinstance(cells, Categories):
+        return not np.array([value is not None for value in cells.values], bool)[cells.codes].any()
+    return not len(cells) or (cells.missing is not None and bool(cells.missing.all()))
+
+
 def _cells(column: Any) -> Iterator[np.ndarray]:
     cells = read_cells(column)
+    if _is_all_missing(cells):
+        return
     if isinstance(cells, Intervals):
         yield cells.ends
     elif isinstance(cells, Categories):

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from stream_app.core.arrow import as_arrow
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal
 
 MAGIC = b"\xff\xff\xff\xff"
 _METADATA_KEY = b"roughstream.command"
+_CELL_BYTES = {pa.null(): 9}
+# Each array that a batch describes takes about this many times its description.
+_GROWTH_OF_METADATA = 16
 
 
 def can_carry(kind: pa.DataType) -> bool:
@@ -37,12 +41,11 @@ def write(envelope: bytes, columns: Mapping[tuple[str, ...], pa.Array]) -> bytes
 
 def read(
     payload: bytes, limits: Limits | None
-) -> tuple[bytes, list[tuple[tuple[str, ...], pa.ChunkedArray]]]:
+) -> tuple[bytes, list[tuple[tuple[str, ...], pa.Array]]]:
     """The JSON in the metadata, and each column with the path that its name points to."""
     try:
         if limits:
-            messages = pa.ipc.MessageReader.open_stream(payload)
-            limits.require("command_bytes", sum(map(_decompressed_size, messages)))
+            _require_room(payload, limits)
         reader = pa.ipc.open_stream(payload)
         for field in reader.schema:
             if not can_carry(field.type):
@@ -50,12 +53,13 @@ def read(
         table = reader.read_all()
         if limits:
             limits.require("objects", table.num_rows)
-            # A column of nulls takes no room in the stream, and a byte or more per cell here.
-            limits.require("command_bytes", table.num_rows * table.num_columns)
+            # Nulls and booleans take little or no room in the stream, and some in memory.
+            widths = (_CELL_BYTES.get(kind, 1) for kind in table.schema.types)
+            limits.require("command_bytes", table.num_rows * sum(widths))
         table.validate(full=True)
         if _METADATA_KEY not in (table.schema.metadata or {}):
             raise ValueError(f"the schema has no metadata {_METADATA_KEY.decode()}")
-        columns = zip(map(_path, table.column_names), table.columns, strict=True)
+        columns = zip(map(_path, table.column_names), map(as_arrow, table.columns), strict=True)
         return table.schema.metadata[_METADATA_KEY], list(columns)
     except Refusal:
         raise
@@ -78,13 +82,23 @@ def _path(name: str) -> tuple[str, ...]:
     return tuple(part.replace("~1", "/").replace("~0", "~") for part in name.split("/")[1:])
 
 
+def _require_room(payload: bytes, limits: Limits) -> None:
+    """A batch counts with the dictionaries before it, since it may get its own copy of them."""
+    size = dictionaries = 0
+    for message in pa.ipc.MessageReader.open_stream(payload):
+        size += _GROWTH_OF_METADATA * len(message.metadata)
+        if message.type == "dictionary":
+            dictionaries += _decompressed_size(message)
+        elif message.type == "record batch":
+            size += _decompressed_size(message) + dictionaries
+        limits.require("command_bytes", max(size, dictionaries))
+
+
 def _decompressed_size(message: pa.ipc.Message) -> int:
     """Arrow allocates what a compressed buffer claims to hold, so the claims are added up first.
 
     pyarrow does not show them. The field numbers are those of Message.fbs.
     """
-    if message.type not in ("record batch", "dictionary"):
-        return 0
     header, body = memoryview(message.metadata), memoryview(message.body or b"")
 
     def number(layout: str, position: int) -> int:

@@ -17,6 +17,8 @@ class _Published(BaseModel):
 
 
 class Place(_Published):
+    """A message in the commands topic."""
+
     partition: int
     offset: int
 
@@ -24,9 +26,9 @@ class Place(_Published):
 class Cause(Place):
     """The command and its place in the log. What could not be read from it is null."""
 
-    type: str | None
-    name: str | None
-    id: str | None
+    type: str | None = Field(description="The command's type, as it was given.")
+    name: str | None = Field(description="The structure that the command names.")
+    id: str | None = Field(description="The command's id.")
     digest: str | None = Field(default=None, description="Of the content, if there is an id.")
     chunks: list[int] | None = Field(default=None, description="Their offsets, in index order.")
     origin: Place | None = Field(default=None, description="Where it landed, if not at home.")
@@ -38,12 +40,14 @@ class SetChange(_Published):
     model: str
     label: str = Field(alias="class")
     set: Literal["lower", "upper"]
-    added: list[str] | str
-    removed: list[str] | str
+    added: list[str] | str = Field(description="The objects that entered the set.")
+    removed: list[str] | str = Field(description="The objects that left the set.")
     size: int = Field(description="The size of the set after the last part.")
 
 
 class ObjectList(_Published):
+    """Some of the objects that joined or left the space."""
+
     ids: list[str] | None = Field(description="In position order. Null means position + 1.")
     positions: list[int] | str = Field(description="From zero; Roaring in a Roaring space.")
 
@@ -51,13 +55,13 @@ class ObjectList(_Published):
 class EventMeasures(_Published):
     """Parts may each hold some of the measures; merge them."""
 
-    objects: int
-    models: dict[str, Measures]
+    objects: int = Field(description="How many objects the space now has.")
+    models: dict[str, Measures] = Field(description="By model.")
     structures: dict[str, Measures] = Field(description="Those that this command could change.")
 
 
 class _Outcome(_Published):
-    format: int
+    format: int = Field(description="The version of the event format.")
     cause: Cause
 
 
@@ -66,15 +70,19 @@ class Changed(_Outcome):
 
     type: Literal["changed"]
     space: str
-    version: int
-    encoding: Encoding
-    part: int
-    parts: int
-    changes: list[SetChange] = Field(description="Only the sets that changed.")
+    version: int = Field(description="How many commands the space has accepted, with this one.")
+    encoding: Encoding = Field(description="The space's encoding, which never changes.")
+    part: int = Field(description="From 1. The version is complete when this equals `parts`.")
+    parts: int = Field(description="How many consecutive messages the event takes.")
+    changes: list[SetChange] = Field(description="Only sets that changed; one may come repeatedly.")
     measures: EventMeasures
     structure: Description | None = Field(default=None, description="If added or replaced.")
-    objects_added: list[ObjectList] = Field(default_factory=list)
-    objects_removed: list[ObjectList] = Field(default_factory=list)
+    objects_added: list[ObjectList] = Field(
+        default_factory=list, description="Take these in before the changes."
+    )
+    objects_removed: list[ObjectList] = Field(
+        default_factory=list, description="The changes also take them out of their sets."
+    )
 
 
 class Duplicate(_Outcome):
@@ -89,10 +97,10 @@ class Rejected(_Outcome):
     """The command was refused. Nothing changed, and its id is still free."""
 
     type: Literal["rejected"]
-    space: str | None
+    space: str | None = Field(description="As the command or else its key names it.")
     version: int | None = Field(description="The space's current version, if it is known.")
     code: Code
-    message: str
+    message: str = Field(description="The cause, for people. Its wording may change.")
 
 
 Outcome = Annotated[Changed | Duplicate | Rejected, Field(discriminator="type")]

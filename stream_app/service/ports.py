@@ -29,6 +29,14 @@ class Record(NamedTuple):
     headers: Mapping[str, bytes]
     sent: float = 0.0
 
+    @property
+    def nbytes(self) -> int:
+        """About what it takes in memory. A sender can put as much in the key or the headers."""
+        size = 500 + len(self.value) + len(self.key or b"")
+        for name, value in self.headers.items():
+            size += 150 + len(name) + len(value or b"")
+        return size
+
 
 class Page(NamedTuple):
     """Committed records from some offset, and the offset to go on from. Offsets have gaps."""

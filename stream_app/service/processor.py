@@ -11,12 +11,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from stream_app.contract import BATCH_BYTES, UNREAD
 from stream_app.contract.chunks import chunk_of
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import parse_command
 from stream_app.contract.digest import digest
 from stream_app.core.limits import LONGEST_NAME, Limits
 from stream_app.errors import Code, DamagedLog, Refusal, Unavailable, quoted
+from stream_app.service.bounds import require_bounded
 from stream_app.service.deciding import apply, decide, original_version
 from stream_app.service.events import Announcer
 from stream_app.service.ports import Event, Log, Message, Record, Stale
@@ -119,6 +121,9 @@ class Processor:
 
     def _assemble(self, record: Record, subject: _Subject, batch: Batch) -> bytes | None:
         """The whole command, or None while chunks of it are missing."""
+        if UNREAD in record.headers:
+            size = f"its Kafka batch holds over {BATCH_BYTES:,} bytes when decompressed"
+            raise Refusal(Code.LIMIT_EXCEEDED, f"{size}; send smaller batches, or chunks")
         chunk = chunk_of(record.headers)
         if chunk is None:
             return record.value
@@ -136,10 +141,15 @@ class Processor:
         if offsets is None:
             return None
         subject.cause["chunks"] = offsets
-        chunks = [self._sources.at(record.partition, offset) for offset in offsets]
-        if None in chunks:
-            raise Unavailable("the log did not return an earlier chunk of a command")
-        return b"".join(chunk.value for chunk in chunks if chunk)
+        values, size = [], 0
+        for offset in offsets:
+            found = self._sources.at(record.partition, offset)
+            if found is None:
+                raise Unavailable("the log did not return an earlier chunk of a command")
+            values.append(found.value)
+            # A repeated chunk takes the place of the one that was counted, and may be longer.
+            self._limits.require("command_bytes", size := size + len(found.value))
+        return b"".join(values)
 
     def _carry_out(
         self, key: bytes | None, payload: bytes, subject: _Subject, batch: Batch, fault: str | None
@@ -157,6 +167,7 @@ class Processor:
             raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
         if fault is not None:
             raise Refusal(Code.INTERNAL_ERROR, _apology(fault))
+        require_bounded(command, self._limits)
         if command.id is not None:
             cause["digest"] = digest(command)
         version = original_version(held, command, cause.get("digest"))

@@ -11,7 +11,6 @@ from stream_app.service.ports import Log, Message, Record
 ORIGIN = "rs-origin"
 _PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
 _KEPT_BYTES = 64 << 20
-_RECORD_BYTES = 300
 
 
 def pointer_to(record: Record) -> Message:
@@ -47,7 +46,7 @@ class Sources:
         if self._bytes > _KEPT_BYTES:
             self.clear()
         self._kept[record.partition, record.offset] = record
-        self._bytes += len(record.value) + _RECORD_BYTES
+        self._bytes += record.nbytes
 
     def clear(self) -> None:
         self._kept, self._bytes = {}, 0
@@ -55,7 +54,7 @@ class Sources:
     def _take(self, partition: int, offset: int) -> Record | None:
         record = self._kept.pop((partition, offset), None)
         if record is not None:
-            self._bytes -= len(record.value) + _RECORD_BYTES
+            self._bytes -= record.nbytes
         elif 0 <= partition < self._log.partitions and offset >= 0:
             for fetched in self._log.commands(partition, offset).records:
                 if fetched.offset == offset:

@@ -56,7 +56,7 @@ def export_file(log: Log, space: str, path: Path, progress: Progress) -> int:
 def _lines(log: Log, space: str, version: int, progress: Progress) -> Iterator[bytes]:
     yield orjson.dumps({"roughstream_log": FORMAT, "space": space, "version": version}) + b"\n"
     for event, command in islice(accepted(log, space), version):
-        payload = codec.encode(_fields(command, event))
+        payload = _encode(_fields(command, event))
         line = {"version": event["version"], "measures": event["measures"]["models"]}
         if payload.startswith(ipc.MAGIC):
             line["arrow"] = b64encode(payload).decode()
@@ -83,7 +83,7 @@ def import_file(
         progress("Checking", number, total)
     if len(measures) != total:
         raise BadInput(f"{quoted(str(path), 300)} holds {len(measures)} of its {total} versions.")
-    payloads = (codec.encode(each.fields) for each in islice(_versions(path, space), done, None))
+    payloads = (_encode(each.fields) for each in islice(_versions(path, space), done, None))
     for outcome in backend.submit((space.encode(), payload) for payload in payloads):
         done += 1
         if outcome["type"] == "rejected":
@@ -92,6 +92,11 @@ def import_file(
             raise DamagedLog(f"version {done} does not give the measures that the file records")
         progress("Importing", done, total)
     return space, total
+
+
+def _encode(fields: dict[str, Any]) -> bytes:
+    """What came as Arrow stays Arrow. JSON would spell out a dictionary's values, without bound."""
+    return codec.encode(fields, shortest_for_arrow=0)
 
 
 def _fields(command: commands.Command, event: Event) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from stream_app.contract.chunks import Chunk
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal
 
-_REFUSALS_REMEMBERED = 256
+_ANSWERS_REMEMBERED, _REMEMBERED_SECONDS = 1024, 3600
 
 
 class Upload(TypedDict):
@@ -25,6 +25,13 @@ class Upload(TypedDict):
     origin: dict[str, int] | None
 
 
+class Answered(TypedDict):
+    """When the last chunk before the outcome came, and whether chunk 0 has come at all."""
+
+    at: int
+    begun: bool
+
+
 class Abandoned(NamedTuple):
     upload: Upload
     reason: str
@@ -32,23 +39,25 @@ class Abandoned(NamedTuple):
 
 @dataclass
 class Uploads:
-    """`refused` counts the chunks still to come of commands that already have their outcome."""
+    """Late and repeated chunks of an `answered` command are dropped, or it would get two outcomes.
+
+    Only a second chunk 0 means that the command is being sent again.
+    """
 
     open: dict[str, Upload] = field(default_factory=dict)
-    refused: dict[str, int] = field(default_factory=dict)
+    answered: dict[str, Answered] = field(default_factory=dict)
 
     def copy(self) -> "Uploads":
-        return Uploads(deepcopy(self.open), dict(self.refused))
+        return Uploads(deepcopy(self.open), dict(self.answered))
 
     def take(self, arrival: Upload, chunk: Chunk, limits: Limits) -> list[int] | None:
         """Note a chunk, described as an upload of its own. If it is the last, give all offsets."""
         name = xxh3_64_hexdigest(f"{chunk.upload}\xff{arrival['space']}".encode())
-        if name in self.refused:
-            expected = self.refused.pop(name)
-            # A first chunk starts the command afresh.
-            if chunk.number:
-                self._refuse(name, expected - 1)
+        if answered := self.answered.get(name):
+            if chunk.number or not answered["begun"]:
+                self.answered[name] = {**answered, "begun": answered["begun"] or not chunk.number}
                 return None
+            del self.answered[name]
         upload = self.open.pop(name, None)
         try:
             limits.require("chunks", chunk.total)
@@ -60,12 +69,13 @@ class Uploads:
             size += upload["bytes"] if upload else 0
             limits.require("command_bytes", size)
         except Refusal:
-            self._refuse(name, (_missing(upload) if upload else chunk.total) - 1)
+            self._answer(name, arrival, not chunk.number or bool(upload and _has_begun(upload)))
             raise
         offsets[chunk.number] = arrival["last"]
         if None in offsets:
             self.open[name] = {**arrival, "offsets": offsets, "bytes": size}
             return None
+        self._answer(name, arrival, begun=True)
         return [offset for offset in offsets if offset is not None]
 
     def crowded_out(self, limits: Limits) -> Iterator[Abandoned]:
@@ -74,22 +84,23 @@ class Uploads:
             yield self._abandon(next(iter(self.open)), reason)
 
     def timed_out(self, now: float, limits: Limits) -> Iterator[Abandoned]:
+        recent = now - _REMEMBERED_SECONDS
+        self.answered = {name: each for name, each in self.answered.items() if each["at"] > recent}
         for name, upload in list(self.open.items()):
             if now - upload["seen"] > limits.upload_idle_seconds:
                 yield self._abandon(name, f"none came for {limits.upload_idle_seconds} s")
 
     def _abandon(self, name: str, reason: str) -> Abandoned:
         upload = self.open.pop(name)
-        self._refuse(name, _missing(upload))
-        missing = f"{_missing(upload)} of {len(upload['offsets'])} chunks are missing"
+        self._answer(name, upload, _has_begun(upload))
+        missing = f"{upload['offsets'].count(None)} of {len(upload['offsets'])} chunks are missing"
         return Abandoned(upload, f"{missing}, and {reason}; send the command again")
 
-    def _refuse(self, name: str, expected: int) -> None:
-        if expected > 0:
-            self.refused[name] = expected
-        if len(self.refused) > _REFUSALS_REMEMBERED:
-            del self.refused[next(iter(self.refused))]
+    def _answer(self, name: str, upload: Upload, begun: bool) -> None:
+        self.answered[name] = Answered(at=int(upload["seen"]), begun=begun)
+        if len(self.answered) > _ANSWERS_REMEMBERED:
+            del self.answered[next(iter(self.answered))]
 
 
-def _missing(upload: Upload) -> int:
-    return upload["offsets"].count(None)
+def _has_begun(upload: Upload) -> bool:
+    return upload["offsets"][0] is not None

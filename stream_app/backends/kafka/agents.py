@@ -11,10 +11,15 @@ from typing import Any, Protocol
 
 import faust
 from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer import fetcher
 from faust.transport.drivers import aiokafka as driver
 
-from stream_app.backends.kafka.log import KafkaLog, record_of
+from stream_app.backends.kafka.batches import Batches
+from stream_app.backends.kafka.log import PAGE_RECORDS, KafkaLog, record_of
 from stream_app.service.ports import Record
+
+# The consumer has no setting for how it unpacks a fetch.
+fetcher.MemoryRecords = Batches
 
 
 class Partitions(Protocol):
@@ -38,6 +43,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             auto_offset_reset="latest",
             fetch_max_wait_ms=50,
             max_partition_fetch_bytes=8 << 20,
+            max_poll_records=PAGE_RECORDS,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // 10,
             rebalance_timeout_ms=max(session_ms, 10_000),

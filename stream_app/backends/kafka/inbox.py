@@ -7,7 +7,6 @@ from stream_app.backends.kafka.log import KafkaLog
 from stream_app.service.ports import Record
 
 _MOST_BYTES = 64 << 20
-_RECORD_BYTES = 500
 
 
 class Inbox:
@@ -25,7 +24,7 @@ class Inbox:
         self._behind = True
 
     def deliver(self, run: list[Record]) -> None:
-        size = sum(len(record.value) + _RECORD_BYTES for record in run)
+        size = sum(record.nbytes for record in run)
         with self._arrived:
             if self._bytes < _MOST_BYTES:
                 self._runs.append((run, size))

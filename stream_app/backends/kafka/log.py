@@ -1,6 +1,7 @@
 """The log in Kafka, read `read_committed` by offset, with no consumer group and no position."""
 
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any
 
 from aiokafka import AIOKafkaClient, TopicPartition
@@ -9,14 +10,15 @@ from aiokafka.errors import OffsetOutOfRangeError, for_code
 from aiokafka.partitioner import murmur2
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest, OffsetResetStrategy
-from aiokafka.record.memory_records import MemoryRecords
 
 from stream_app.backends.kafka import marks, topics
+from stream_app.backends.kafka.batches import Batches
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.marks import Mark
 from stream_app.errors import BadInput, Unavailable
 from stream_app.service.ports import Page, Record
 
+PAGE_RECORDS = 20_000
 _FETCH_BYTES = 4 << 20
 _SETTLE_SECONDS = 1.0
 _hash = lru_cache(maxsize=4096)(murmur2)
@@ -24,7 +26,8 @@ _hash = lru_cache(maxsize=4096)(murmur2)
 
 def record_of(fetched: Any) -> Record:
     place, headers = (fetched.partition, fetched.offset), dict(fetched.headers)
-    return Record(*place, fetched.key, fetched.value or b"", headers, fetched.timestamp / 1000)
+    sent = (fetched.timestamp or 0) / 1000
+    return Record(*place, fetched.key, fetched.value or b"", headers, sent)
 
 
 class KafkaLog:
@@ -120,9 +123,9 @@ class KafkaLog:
             return Page([], offset)
         place = TopicPartition(topic, partition)
         fetched = PartitionRecords(
-            place, MemoryRecords(batches), aborted, offset, None, None, True, READ_COMMITTED
+            place, Batches(batches), aborted, offset, None, None, True, READ_COMMITTED
         )
-        return Page(list(map(record_of, fetched)), fetched.next_fetch_offset)
+        return Page(list(map(record_of, islice(fetched, PAGE_RECORDS))), fetched.next_fetch_offset)
 
     async def _send(self, client: AIOKafkaClient, topic: str, partition: int, request: Any) -> Any:
         place = TopicPartition(topic, partition)

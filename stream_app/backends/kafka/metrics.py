@@ -24,5 +24,5 @@ def observe(batch: Batch, records: list[Record]) -> None:
     for outcome, count in batch.outcomes.items():
         OUTCOMES.labels(outcome).inc(count)
     FORWARDED.inc(len(batch.forwards))
-    if records:
+    if records and records[0].sent > 0:
         LATENCY.observe(max(0.0, time.time() - records[0].sent))

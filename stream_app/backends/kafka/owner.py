@@ -117,7 +117,7 @@ class Owner(threading.Thread):
 
     def _tidy(self, processor: Processor) -> None:
         batch = processor.expire(self._mark.uploads)
-        if batch.events:
+        if batch.uploads != self._mark.uploads:
             self._commit(batch, [])
         self.store.trim()
         # Readers wait for the stamp to pass every event, even one that somebody else wrote.

@@ -62,8 +62,8 @@ class Case:
         return {US: self.ours, **peers}
 
     def whole_job(self, name: str) -> Work:
-        """For memory: from an empty space, once a few rows have loaded the contender's code."""
-        few = Case("", Inputs(1000, self.inputs.classes), [t[:1000] for t in self.tables])
+        """For memory: from an empty space, once some rows have loaded the contender's code."""
+        few = Case("", Inputs(40_000, self.inputs.classes), [t[:40_000] for t in self.tables])
         few.bins, few.consensus = self.bins, self.consensus
         few.contenders()[name]()()
         return lambda: self.contenders()[name]()()

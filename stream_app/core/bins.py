@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.bits import narrowest
+from stream_app.core.bits import Integers, narrowest
 from stream_app.core.cells import Numbers
 from stream_app.core.coding import Coded, with_gaps
+from stream_app.core.compiled import kernel, readonly
 from stream_app.core.ranks import at_ranks
 
 Edges = list[int | float]
 
 # Up to here, one comparison of the whole column per edge beats a binary search per cell.
-_FEW_EDGES = 64
+_FEW_EDGES = 24
+_BLOCK = 1024
 
 
 def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
@@ -42,7 +44,7 @@ def cut(numbers: Numbers, edges: Edges) -> Coded:
         for edge in comparable:
             codes += (values > edge).view(np.uint8)
     else:
-        codes[:] = _search(comparable, values)
+        _search(comparable, values, codes)
     return with_gaps(Coded(codes, [np.arange(len(edges) + 1)]), numbers.missing)
 
 
@@ -53,8 +55,25 @@ def _rounded_down(edge: float, values: NDArray[Any]) -> int | float:
     return float(edge) if float(edge) <= edge else math.nextafter(edge, -math.inf)
 
 
-def _search(edges: Edges, values: NDArray[Any]) -> NDArray[np.intp]:
-    if values.dtype.kind == "f":
-        return np.searchsorted(edges, values)
-    reachable = np.array([edge for edge in edges if -(2**63) <= edge < 2**63], np.int64)
-    return np.searchsorted(reachable, values) + sum(edge < -(2**63) for edge in edges)
+def _search(edges: Edges, values: NDArray[Any], codes: Integers) -> None:
+    whole, below_all = values.dtype.kind != "f", 0
+    if whole:
+        below_all = sum(edge < -(2**63) for edge in edges)
+        edges = [edge for edge in edges if -(2**63) <= edge < 2**63]
+    # No value is above the padding.
+    steps = len(edges).bit_length()
+    padded = np.full(1 << steps, 2**63 - 1 if whole else math.inf)
+    padded[: len(edges)] = edges
+    _count_below(padded, steps, readonly(values.astype(padded.dtype, copy=False)), codes)
+    codes += below_all
+
+
+@kernel
+def _count_below(edges: NDArray[Any], steps: int, values: NDArray[Any], codes: Integers) -> None:
+    """A binary search without branches, one step at a time for a block, so that loads overlap."""
+    for start in range(0, len(values), _BLOCK):
+        block, below = values[start : start + _BLOCK], codes[start:]
+        for power in range(steps - 1, -1, -1):
+            ahead = edges[(1 << power) - 1 :]
+            for index in range(len(block)):
+                below[index] += np.int64(ahead[below[index]] < block[index]) << power

@@ -169,7 +169,12 @@ def _from_arrow(column: pa.Array) -> Cells:
         return _arrow_intervals(column)
     if pa.types.is_dictionary(kind):
         return _arrow_categories(column)
-    if pa.types.is_boolean(kind) or pa.types.is_string(kind) or pa.types.is_large_string(kind):
+    if pa.types.is_boolean(kind):
+        codes, missing = numbers_of(column.cast(pa.uint8()))
+        if missing is None:
+            return Categories(codes, [False, True])
+        return Categories(codes + missing * np.uint8(2), [False, True, None])
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return Categories(*code_text(column))
     raise BadCell(None, f"has the type {str(kind)[:80]}; use numbers, text or booleans")
 

@@ -1,6 +1,6 @@
 """Small integer codes for the granules of an equivalence relation."""
 
-from functools import reduce
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from stream_app.core.compiled import kernel, readonly
 from stream_app.core.memory import allocate
 
 _WORTH_A_GUESS = 1 << 15
+_QUICKER_TO_SORT = 1000
 
 
 class Coded(NamedTuple):
@@ -45,20 +46,42 @@ def with_gaps(coded: Coded, missing: NDArray[np.bool_] | None) -> Coded:
 
 
 def code_jointly(columns: list[Coded]) -> Coded:
-    return reduce(_pair, columns)
+    """Runs of columns become the digits of one number, until a single column is left."""
+    while len(columns) > 1:
+        columns = [_code_digits(run) if len(run) > 1 else run[0] for run in _runs(columns)]
+    return columns[0]
 
 
-def _pair(left: Coded, right: Coded) -> Coded:
-    width = right.granules
-    pairs = left.granules * width
-    codes = left.codes.astype(narrowest(pairs + 1))
-    codes *= codes.dtype.type(width)
-    codes += right.codes
-    few = pairs <= max(256, len(codes) // 16)
-    joint = Coded(codes, [np.arange(pairs)]) if few else _code_integers(codes)
-    in_left, in_right = np.divmod(joint.keys[0].astype(np.int64), max(width, 1))
-    keys = [key[in_left] for key in left.keys] + [key[in_right] for key in right.keys]
-    return Coded(joint.codes, keys)
+def _runs(columns: list[Coded]) -> Iterator[list[Coded]]:
+    """As many at a time as have no more combinations than a 64-bit integer."""
+    run: list[Coded] = []
+    combinations = 1
+    for column in columns:
+        combinations *= column.granules
+        if combinations >= 2**63:
+            yield run
+            run, combinations = [], column.granules
+        run.append(column)
+    yield run
+
+
+def _code_digits(columns: list[Coded]) -> Coded:
+    numbers, combinations = columns[0].codes, columns[0].granules
+    for column in columns[1:]:
+        combinations *= column.granules
+        longer = allocate(numbers.shape, narrowest(combinations))
+        _append_digit(readonly(numbers), column.granules, readonly(column.codes), longer)
+        numbers = longer
+    few = combinations <= max(256, len(numbers) // 16)
+    codes, (rest,) = (numbers, [np.arange(combinations)]) if few else _code_integers(numbers)
+    keys: list[NDArray[Any]] = []
+    for column in reversed(columns):
+        base = np.int64(max(column.granules, 1))
+        # Dividing by one number is many times quicker than taking a remainder.
+        leading = rest // base
+        digits = rest - leading * base
+        keys[:0], rest = [key.take(digits) for key in column.keys], leading
+    return Coded(codes, keys)
 
 
 def _code_numbers(numbers: Numbers) -> Coded:
@@ -68,7 +91,7 @@ def _code_numbers(numbers: Numbers) -> Coded:
     values = numbers.values + 0.0
     if numbers.missing is not None:
         values[numbers.missing] = 0
-    return _code_by_hashing(values)
+    return _code_scattered(values)
 
 
 def _code_integers(values: NDArray[Any]) -> Coded:
@@ -88,17 +111,26 @@ def _code_integers(values: NDArray[Any]) -> Coded:
             if low:
                 codes -= codes.dtype.type(low % (1 << 8 * codes.itemsize))
             return Coded(codes, [np.arange(low, high + 1, dtype=np.int64)])
-    return _code_by_hashing(values)
+    return _code_scattered(values)
 
 
 def _spread(values: NDArray[Any]) -> int:
     return int(values.max()) - int(values.min())
 
 
-def _code_by_hashing(values: NDArray[Any]) -> Coded:
+def _code_scattered(values: NDArray[Any]) -> Coded:
+    if len(values) <= _QUICKER_TO_SORT:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return Coded(codes.astype(narrowest(len(distinct))), [distinct])
     coded = arrow_of(values).dictionary_encode()
     distinct = numbers_of(coded.dictionary)[0]
     return Coded(numbers_of(coded.indices)[0].astype(narrowest(len(distinct))), [distinct])
+
+
+@kernel
+def _append_digit(numbers: Integers, base: int, digits: Integers, longer: Integers) -> None:
+    for index in range(len(numbers)):
+        longer[index] = np.int64(numbers[index]) * base + np.int64(digits[index])
 
 
 @kernel

@@ -15,7 +15,10 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
     Arrow's pool keeps freed memory for a moment, and asks the system for huge pages.
     """
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < _LARGE:
-        return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, pa.allocate_buffer(size))
+    large = math.prod(shape) * np.dtype(dtype).itemsize >= _LARGE
+    return aligned(shape, dtype) if large else np.empty(shape, dtype)
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """From Arrow's pool, so that it starts at a cache line, which suits vector instructions."""
+    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))

@@ -30,7 +30,7 @@ _MASKS[_NULL] = 0
 
 def code_text(column: pa.Array) -> tuple[Integers, list[Any]]:
     """A code for each cell, and the values, null among them, in order of first appearance."""
-    if len(column) >= _MANY_CELLS and column.type != pa.bool_() and (coded := _code_short(column)):
+    if len(column) >= _MANY_CELLS and (coded := _code_short(column)):
         return coded
     encoded = column.dictionary_encode(null_encoding="encode")
     return numbers_of(encoded.indices)[0], encoded.dictionary.to_pylist()
@@ -38,13 +38,11 @@ def code_text(column: pa.Array) -> tuple[Integers, list[Any]]:
 
 def _code_short(column: pa.Array) -> tuple[Integers, list[Any]] | None:
     validity, offsets, text = (buffer or b"" for buffer in column.buffers())
-    kind = np.int32 if column.type == pa.string() else np.int64
-    bounds = readonly(
-        np.frombuffer(offsets, kind, column.offset + len(column) + 1)[column.offset :]
-    )
+    kind = np.dtype(np.int32 if column.type == pa.string() else np.int64)
+    bounds = readonly(np.frombuffer(offsets, kind, len(column) + 1, column.offset * kind.itemsize))
     data = readonly(np.frombuffer(text, np.uint8, bounds[-1]))
     sizes = allocate((len(column),), np.uint8)
-    words = _longest(bounds, sizes) // 8 + 1
+    words = _measure(bounds, sizes) // 8 + 1
     if words > _MOST_WORDS:
         return None
     if column.null_count:
@@ -52,32 +50,24 @@ def _code_short(column: pa.Array) -> tuple[Integers, list[Any]] | None:
         np.maximum(sizes, (valid[column.offset :][: len(sizes)] ^ 1) * np.uint8(_NULL), out=sizes)
 
     # Whole words are read, so the last cells are read from a copy with room after its end.
-    near_end = int(bounds.searchsorted(kind(len(data) - 8 * words)))
+    near_end = int(bounds.searchsorted(kind.type(len(data) - 8 * words)))
     ending = readonly(widened(data[bounds[near_end] :], len(data) - bounds[near_end] + 8 * words))
     codes, firsts = allocate(sizes.shape, np.uint16), np.empty(_FEW_VALUES, np.int64)
-    table = np.zeros(1 << _SLOT_BITS, np.uint16), np.empty((_FEW_VALUES, words), np.uint64), firsts
-    values = 0
+    code_in, known = np.zeros(1 << _SLOT_BITS, np.uint16), np.empty((_FEW_VALUES, words), np.uint64)
+    table, values = (_MULTIPLIERS[:words], code_in, known, firsts), 0
     for first, starts, source in (
         (0, bounds[:near_end], data),
         (near_end, readonly(bounds[near_end:-1] - bounds[near_end]), ending),
     ):
-        values = _code(
-            first,
-            starts,
-            sizes[first:],
-            source,
-            _MULTIPLIERS[:words],
-            *table,
-            values,
-            codes[first:],
-        )
+        values = _code(first, starts, sizes[first:], source, *table, values, codes[first:])
         if values < 0:
             return None
     return codes, column.take(arrow_of(firsts[:values])).to_pylist()
 
 
 @kernel
-def _longest(bounds: Integers, sizes: Integers) -> int:
+def _measure(bounds: Integers, sizes: Integers) -> int:
+    """Fill in the sizes, and return the largest."""
     longest = 0
     for index in range(len(sizes)):
         sizes[index] = size = bounds[index + 1] - bounds[index]
@@ -108,9 +98,8 @@ def _code(
         mixed = np.uint64(0)
         for word in range(words):
             mixed += _word(data, starts[index], sizes[index], word, words) * multipliers[word]
-        slot = np.uint16(
-            (mixed ^ mixed >> np.uint64(32)) * multipliers[0] >> np.uint64(64 - _SLOT_BITS)
-        )
+        mixed = (mixed ^ mixed >> np.uint64(32)) * multipliers[0]
+        slot = np.uint16(mixed >> np.uint64(64 - _SLOT_BITS))
         while True:
             if not code_in[slot]:
                 if values == _FEW_VALUES:

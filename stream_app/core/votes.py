@@ -10,7 +10,7 @@ from stream_app.core.bits import WORD, Bits, Integers
 from stream_app.core.compiled import kernel, readonly
 from stream_app.core.counts import LABEL_BITS, LABEL_MASK, Counts
 from stream_app.core.exact import Share, exceeds
-from stream_app.core.memory import allocate
+from stream_app.core.memory import aligned, allocate
 
 NOBODY = -1
 _BLOCK_WORDS = 64
@@ -73,7 +73,7 @@ class Verdicts(NamedTuple):
         if bitmaps.suit(codes, self.table.shape[1]):
             bitmaps.spread(self.table, spacing, rows, codes, present, bits)
         else:
-            block = np.empty((WORD // spacing, _BLOCK_WORDS), np.uint64)
+            block = aligned((WORD // spacing, _BLOCK_WORDS), np.uint64)
             _spread(self.table, (0,) * spacing, rows, codes, present, bits, block)
 
 
@@ -207,12 +207,14 @@ def _transpose(block: Bits, spacing: int) -> None:
     mask = np.uint64(0xFFFFFFFF)
     while distance:
         shift = np.uint64(distance * spacing)
-        for row in range(len(block)):
-            if not row & distance:
-                top, bottom = block[row], block[row + distance]
-                for word in range(_BLOCK_WORDS):
-                    swapped = ((top[word] >> shift) ^ bottom[word]) & mask
-                    top[word] ^= swapped << shift
-                    bottom[word] ^= swapped
+        for pair in range(len(block) // 2):
+            # The rows without the bit `distance`. Were they found by a test in a loop over all,
+            # LLVM would take the two rows to overlap, and use no vector instructions.
+            row = pair + (pair & -distance)
+            top, bottom = block[row], block[row + distance]
+            for word in range(_BLOCK_WORDS):
+                swapped = ((top[word] >> shift) ^ bottom[word]) & mask
+                top[word] ^= swapped << shift
+                bottom[word] ^= swapped
         distance //= 2
         mask ^= mask << np.uint64(distance * spacing)

@@ -1,49 +1,58 @@
-import os
+import runpy
 import subprocess
 import sys
 
+import numba
 import pytest
 
 CALLEE = """
 from stream_app.core.compiled import kernel
-STEP = 1
 @kernel
 def scaled(number):
     return number * {factor}
 """
 CALLER = """
+import sys
 import numpy as np
-from callee import STEP, kernel, scaled
+from callee import kernel, scaled
 @kernel
 def compute(number):
-    return scaled(len(np.empty(number))) + STEP
-print(compute(1), len(compute.stats.cache_hits))
+    return scaled(len(np.empty(number)))
+result = compute(1)
+print(result, len(compute.stats.cache_hits), "numba.np.arraymath" in sys.modules)
 """
 
 
 @pytest.fixture
-def install(tmp_path):
+def install(tmp_path, monkeypatch):
     """A file in the place of __pycache__ cannot be written into, even by root."""
     (tmp_path / "__pycache__").touch()
     (tmp_path / "caller.py").write_text(CALLER)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
     return tmp_path
 
 
-def run(install, home, factor=10):
-    """The kernel's result, and whether its code came from the disk."""
+def run(install, factor):
     (install / "callee.py").write_text(CALLEE.format(factor=factor))
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
-    output = subprocess.check_output([sys.executable, install / "caller.py"], env=environment)
-    return tuple(map(int, output.split()))
+    sys.modules.pop("callee", None)
+    return runpy.run_path(str(install / "caller.py"))["result"]
 
 
-def test_a_read_only_install_keeps_kernels_until_what_they_use_changes(install):
-    home = install / "home"
-    assert run(install, home) == (11, False)
-    assert run(install, home) == (11, True)
-    assert run(install, home, factor=20) == (21, False)
+def test_a_read_only_install_keeps_kernels_and_loads_them_without_the_compiler(install):
+    assert run(install, factor=10) == 10
+    output = subprocess.check_output([sys.executable, install / "caller.py"], text=True)
+    assert output.split() == ["10", "1", "False"]
+
+
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(install):
+    assert run(install, factor=10) == 10
+    assert run(install, factor=20) == 20
 
 
 def test_kernels_run_where_nothing_can_be_written(install):
-    assert run(install, home=install / "__pycache__") == (11, False)
+    (install / "home").touch()
+    assert run(install, factor=10) == 10

@@ -1,9 +1,12 @@
+from bisect import bisect_left
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from stream_app.core.bins import equal_frequency_edges
-from stream_app.core.cells import Numbers
+from stream_app.core.bins import cut, equal_frequency_edges
+from stream_app.core.cells import Numbers, read_cells
+from stream_app.core.coding import code_column, code_jointly
 from stream_app.core.ranks import at_ranks
 from stream_app.core.text import code_text
 
@@ -75,3 +78,27 @@ def test_ranks_are_those_of_a_sort(name):
 def test_an_edge_at_the_largest_value_moves_down():
     values = np.minimum(np.arange(CELLS), CELLS // 2)
     assert equal_frequency_edges(Numbers(values), 5) == [7999, 15999, 19999]
+
+
+@pytest.mark.parametrize("count", [24, 31, 32, 255, 256])
+@pytest.mark.parametrize("kind", [np.int64, np.float64])
+def test_a_bin_is_the_number_of_edges_below(kind, count):
+    edges = [-1e30, *(step / 2 for step in range(count - 3)), 2**62 + 1, 1e30]
+    values = np.array([-(2**63), 2**63 - 1, 2**62, 2**62 + 2, *range(-3, 1500)], kind)
+    expected = [bisect_left(edges, value) for value in values.tolist()]
+    assert cut(Numbers(values), edges).codes.tolist() == expected
+
+
+@pytest.mark.parametrize("columns", [2, 5, 63, 64, 700])
+def test_joint_keys_spell_the_rows(columns):
+    rows = np.random.default_rng(0).integers(2, size=(300, columns)).repeat(2, axis=0)
+    codes, keys = code_jointly([code_column(read_cells(column)) for column in rows.T])
+    spelled = np.column_stack(keys)
+    assert np.array_equal(spelled[codes], rows)
+    assert len(np.unique(spelled, axis=0)) == len(spelled)
+
+
+@pytest.mark.parametrize("flags", [[True, False, True], [None, True, False], [None]])
+def test_booleans_keep_their_values(flags):
+    cells = read_cells(pa.array([True, *flags])[1:])
+    assert [cells.values[code] for code in cells.codes] == flags

@@ -122,8 +122,8 @@ class Processor:
     def _assemble(self, record: Record, subject: _Subject, batch: Batch) -> bytes | None:
         """The whole command, or None while chunks of it are missing."""
         if UNREAD in record.headers:
-            size = f"its Kafka batch holds over {BATCH_BYTES:,} bytes when decompressed"
-            raise Refusal(Code.LIMIT_EXCEEDED, f"{size}; send smaller batches, or chunks")
+            held = f"its Kafka batch holds over {BATCH_BYTES:,} bytes when decompressed"
+            raise Refusal(Code.LIMIT_EXCEEDED, f"{held}; send smaller batches, or chunks")
         chunk = chunk_of(record.headers)
         if chunk is None:
             return record.value

@@ -16,7 +16,7 @@ def run(quick: bool = False, parts: Collection[str] = PARTS) -> None:
     jobs: dict[str, Callable[[], None]] = {
         "peers": lambda: adding.compare_all(objects, turns, weigh=not quick),
         "structures": lambda: growth.with_structures(objects, 2 * turns),
-        "objects": lambda: growth.with_objects(objects, turns),
+        "objects": lambda: growth.with_objects(objects, turns, weigh=not quick),
         "corrections": lambda: corrections.compare(objects, turns),
         "small": lambda: growth.small_adds(400 * turns),
         "untuned": lambda: growth.untuned(objects, -(-turns // 2)),

@@ -35,22 +35,19 @@ def with_structures(objects: int, turns: int) -> None:
     print(f"  1,000th structure {late.seconds * 1e3:8.2f} ms {ratio:6.2f}x as long")
 
 
-def with_objects(objects: int, turns: int) -> None:
+def with_objects(objects: int, turns: int, weigh: bool) -> None:
     for values, classes in (8, 2), (16, 26):
         print(f"{values} values as int64, {classes} classes")
         sizes = objects, 10 * objects
         jobs = {f"{size:,}": _Stream(size, values, classes) for size in sizes}
         times = race({name: job.second_structure for name, job in jobs.items()}, turns)
-        peaks = {name: peak_bytes(job.whole_job) for name, job in jobs.items()}
-        for name, (_, seconds) in times.items():
-            longer, larger = (
-                seconds / times[f"{objects:,}"].seconds,
-                peaks[name] / min(peaks.values()),
-            )
-            print(
-                f"  {name:>10} objects {seconds * 1e3:8.2f} ms {longer:5.1f}x"
-                f" {peaks[name] / 1e6:6.0f} MB at the peak {larger:5.1f}x"
-            )
+        peaks = [peak_bytes(job.whole_job) for job in jobs.values() if weigh]
+        for index, (name, (_, seconds)) in enumerate(times.items()):
+            longer = seconds / times[f"{objects:,}"].seconds
+            line = f"  {name:>10} objects {seconds * 1e3:8.2f} ms {longer:5.1f}x"
+            if weigh:
+                line += f" {peaks[index] / 1e6:6.0f} MB at the peak {peaks[index] / peaks[0]:5.1f}x"
+            print(line)
 
 
 class _Stream:

@@ -39,7 +39,7 @@ def install(tmp_path, monkeypatch):
 def run(install, factor):
     (install / "callee.py").write_text(CALLEE.format(factor=factor))
     sys.modules.pop("callee", None)
-    return runpy.run_path(str(install / "caller.py"))["result"]
+    return runpy.run_path(str(install / "caller.py"), run_name="__main__")["result"]
 
 
 def test_a_read_only_install_keeps_kernels_and_loads_them_without_the_compiler(install):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ from stream_app.cli import analyses, corrections, demo, loading, logs, operating
 from stream_app.cli.help import SectionedCommand, SectionedGroup
 from stream_app.cli.parameters import Command
 from stream_app.cli.terminal import exit_status, report_error, say
-from stream_app.errors import RoughstreamError
+from stream_app.errors import BadInput, RoughstreamError, quoted
 
 _COMMANDS: dict[str, tuple[Command, ...]] = {
     "Start": (demo.demo, loading.load, loading.add, sending.send),
@@ -40,6 +40,27 @@ _COMMANDS: dict[str, tuple[Command, ...]] = {
     ),
 }
 
+
+class _Command(SectionedCommand):
+    def invoke(self, ctx: Any) -> Any:
+        for each in self.params:
+            if each.name in ctx.params and each.metavar not in ("FILE", "TABLE"):
+                ctx.params[each.name] = _decoded(ctx.params[each.name])
+        return super().invoke(ctx)
+
+
+def _decoded(argument: Any) -> Any:
+    """Bytes that the locale could not decode are read as UTF-8. Only a path may stay raw."""
+    if isinstance(argument, list | tuple):
+        return [_decoded(each) for each in argument]
+    if not isinstance(argument, str):
+        return argument
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise BadInput(f"The argument {quoted(argument)} is not UTF-8 text.") from None
+
+
 app = typer.Typer(
     cls=SectionedGroup,
     rich_markup_mode=None,
@@ -50,7 +71,7 @@ app = typer.Typer(
 )
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(cls=SectionedCommand, rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 
 
 def _print_version(wanted: bool) -> None:

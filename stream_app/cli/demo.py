@@ -1,7 +1,7 @@
 """Streams a real data set, attribute by attribute."""
 
 import threading
-import time
+from contextlib import nullcontext
 from importlib.resources import as_file, files
 from itertools import count
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from stream_app.tables.planning import Plan
 
 _CLASSES = "benign", "malignant"
-_SECONDS_PER_ATTRIBUTE_ON_THE_PAGE = 1.5
+_PAUSE_FOR_THE_PAGE = 1.5
 
 
 def demo(
@@ -45,14 +45,10 @@ def demo(
             space, plan = _create(client)
         say(f"Space {quoted(space)} has {len(plan.decision or ())} tumours, benign or malignant.")
         if web:
-            _serve(
-                client,
-                space,
-                plan,
-                port,
-                _SECONDS_PER_ATTRIBUTE_ON_THE_PAGE if pause is None else pause,
-            )
-        elif not _stream(client, space, plan, pause or 0):
+            _serve(client, space, plan, port, _PAUSE_FOR_THE_PAGE if pause is None else pause)
+            return
+        _stream(client, space, plan, pause or 0, threading.Event())
+        if not _conclude(client, space):
             raise Exit(FAILED)
 
 
@@ -69,26 +65,34 @@ def _create(client: "Client") -> tuple[str, "Plan"]:
     return space, plan
 
 
-def _stream(client: "Client", space: str, plan: "Plan", pause: float) -> bool:
-    """Whether the audit passed."""
+def _stream(
+    client: "Client", space: str, plan: "Plan", pause: float, stop: threading.Event
+) -> None:
     model = next(iter(client.summary(space)["models"]))
-    say(f"{len(plan.structures)} measurements arrive one by one, each cut into five bins. Each row")
-    say(f"shows how the lower sets of {model} change: the tumours it is sure of.")
+    say(f"{len(plan.structures)} measurements arrive one by one, each cut into five bins.")
+    say(f"Each row shows how the lower sets of {model} change, and their sizes:")
+    say("the tumours that the model takes to be certainly benign, or certainly malignant.")
     say()
     say(_row("Version", "Attribute", *map(text, _CLASSES), "Decided"), style="bold")
     sizes = dict.fromkeys(_CLASSES, 0)
     for structure in plan.structures:
-        time.sleep(pause)
-        with working("Adding an attribute"):
+        if stop.wait(pause):
+            return
+        first = structure is plan.structures[0]
+        with working("Compiling, on the first run only") if first else nullcontext():
             event = client.add(space, structure.name, structure.columns, structure.relation)
         assert event.type == "changed"
         cells = (_lower_set(event, model, label, sizes) for label in _CLASSES)
         decided = f"{event.measures.models[model]['dependence']:.1%}"
         say(_row(str(event.version), structure.name, *cells, decided))
+
+
+def _conclude(client: "Client", space: str) -> bool:
+    """Whether the audit passed."""
     say()
     with working("Evaluating"):
         report = client.space(space).evaluate()
-    print_evaluation(report, [model])
+    print_evaluation(report, list(report["models"])[:1])
     say()
     with working("Auditing") as progress:
         audit = client.audit(space, every_version=True, progress=progress)
@@ -120,19 +124,28 @@ def _serve(client: "Client", space: str, plan: "Plan", port: int, pause: float) 
 
     from stream_app import web
 
+    stop = threading.Event()
+
     def stream() -> None:
         try:
-            _stream(client, space, plan, pause)
+            _stream(client, space, plan, pause, stop)
+            if not stop.is_set():
+                _conclude(client, space)
+                say()
+                say("The page is served until Ctrl-C.")
         except RoughstreamError as error:
             report_error(error)
-        say()
-        say("The page is served until Ctrl-C.")
+
+    streaming = threading.Thread(target=stream, daemon=True)
 
     def start(url: str) -> None:
         page = f"{url}#/spaces/{quote(space, safe='')}"
         say("Watch it at ", text(page, "bold"))
         # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
-        threading.Thread(target=stream, daemon=True).start()
+        streaming.start()
 
     web.serve(client, "127.0.0.1", port, None, start)
+    stop.set()
+    if streaming.is_alive():
+        streaming.join()

@@ -22,7 +22,7 @@ from stream_app.cli.progress import working
 from stream_app.cli.terminal import command_line, counted, notes, print_json, say, some, text
 from stream_app.cli.views.analyses import print_evaluation
 from stream_app.cli.views.summary import bin_counts, print_title
-from stream_app.errors import quoted
+from stream_app.errors import BadInput, Refusal, quoted
 from stream_app.tables.options import ColumnOptions, ReadOptions
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def load(
     from stream_app.cli.watcher import LoadProgress
 
     names = [name.strip() for entry in models or () for name in entry.split(",")]
+    _check_settings(beta, names, min_support)
     settings = beta, names, min_support, event_encoding and event_encoding.value
     with stream_app.connect() as client:
         with working("Reading the table") as progress:
@@ -125,6 +126,26 @@ def add(
         terminal.table(["Model", ">Dependence before", ">After"], rows)
         difference = command_line("diff", space, before["version"], after["version"])
         say(f"To see what moved: {difference}", style="dim")
+
+
+def _check_settings(beta: float | None, models: list[str], min_support: int | None) -> None:
+    """By the engine's rules, but before a long table is read, and in terms of the flags."""
+    from stream_app.core.parameters import SETTINGS, parse
+
+    for field, value, expected in (
+        ("beta", beta, "from 0 to below 0.5"),
+        (
+            "models",
+            models or None,
+            "optimistic, pessimistic or consensus:T with 0.5 < T <= 1, each once",
+        ),
+        ("min_support", min_support, "a number of objects, 1 or more"),
+    ):
+        try:
+            parse(SETTINGS, {"beta": 0} | ({} if value is None else {field: value}))
+        except Refusal:
+            flag = field.replace("_", "-")
+            raise BadInput(f"--{flag} must be {expected}, not {quoted(value)}.") from None
 
 
 def _print_loaded(loaded: "Loaded", summary: "Summary", bins: int) -> None:

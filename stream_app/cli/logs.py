@@ -25,15 +25,8 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Recompute a space from its log, and compare."""
-    with stream_app.connect() as client, working("Auditing") as progress:
-
-        def announcing(stage: str, done: int, total: int) -> None:
-            # Only a long stage reports before it starts, and its name holds the estimate.
-            if not done:
-                say(stage, stderr=True)
-            progress(stage, done, total)
-
-        result = client.audit(space, every_version, repair, announcing)
+    with stream_app.connect() as client, working("Auditing", estimates=True) as progress:
+        result = client.audit(space, every_version, repair, progress)
     if as_json:
         print_json(result)
     else:

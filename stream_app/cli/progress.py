@@ -11,10 +11,13 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 @contextmanager
-def working(stage: str) -> Iterator[Progress]:
-    """Print nothing to standard output inside this, since the bar would overwrite it."""
+def working(stage: str, estimates: bool = False) -> Iterator[Progress]:
+    """Print nothing to standard output inside this, since the bar would overwrite it.
+
+    With `estimates`, a stage that reports before it starts names its cost, so that line stays.
+    """
     if not console(stderr=True).is_terminal:
-        yield _Lines()
+        yield _Lines(estimates)
         return
     from rich import progress
 
@@ -30,6 +33,8 @@ def working(stage: str) -> Iterator[Progress]:
     task = bar.add_task(stage, total=None)
 
     def report(stage: str, done: int, total: int) -> None:
+        if estimates and not done:
+            bar.console.print(stage)
         # An update cannot make the total unknown again.
         bar.tasks[0].total = total or None
         bar.update(task, description=stage, completed=done)
@@ -39,10 +44,12 @@ def working(stage: str) -> Iterator[Progress]:
 
 
 class _Lines:
-    def __init__(self) -> None:
-        self._last = time.monotonic()
+    def __init__(self, estimates: bool) -> None:
+        self._estimates, self._last = estimates, time.monotonic()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if total and time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
+        if self._estimates and not done:
+            say(stage, stderr=True)
+        elif total and time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
             say(f"{stage}: {done / total:.0%}", stderr=True)

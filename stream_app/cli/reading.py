@@ -148,10 +148,11 @@ def export(
     model: OnlyModel = None,
 ) -> None:
     """Write one row per object, with its regions."""
+    from stream_app.client.tabular import regions
     from stream_app.tables.writing import write_table
 
     with stream_app.connect() as client, working("Exporting"):
         snapshot = client.snapshot(space, at)
-        rows = snapshot.approximations.table(None if model is None else [model])
+        rows = regions(snapshot, model)
         write_table(rows, file)
     say(f"Wrote {counted(len(rows), 'object')} at version {snapshot.version} to {file}.")

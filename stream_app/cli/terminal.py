@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import IO
 
 import orjson
 from rich.console import Console, RenderableType
@@ -39,8 +40,14 @@ def text(content: Cell, style: str = "") -> Text:
     return Text(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], content), style)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with the status of a rejected command."""
+        raise BrokenPipeError
+
+
 def console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def say(*parts: Cell, style: str = "", stderr: bool = False, hanging: bool = False) -> None:
@@ -89,7 +96,7 @@ def print_json(value: object) -> None:
     line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
     if not line.isascii():
         line = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
-    with _writing():
+    with _writing(sys.stdout):
         sys.stdout.buffer.write(line)
 
 
@@ -117,24 +124,20 @@ def command_line(*words: object) -> str:
 
 
 def _print(target: Console, renderable: RenderableType, soft_wrap: bool = False) -> None:
-    with target.capture() as captured:
-        target.print(renderable, soft_wrap=soft_wrap)
-    lines = "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
-    if target.stderr:
-        sys.stderr.write(lines)
-    else:
-        with _writing():
-            sys.stdout.write(lines)
+    with _writing(target.file):
+        with target.capture() as captured:
+            target.print(renderable, soft_wrap=soft_wrap)
+        target.file.writelines(f"{line.rstrip(' ')}\n" for line in captured.get().splitlines())
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def _writing(stream: IO[str]) -> Iterator[None]:
     try:
         yield
-        sys.stdout.flush()
+        stream.flush()
     except OSError as error:
         # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(CLOSED_PIPE)
         raise BadInput(f"Cannot write the output: {error.strerror}.") from None

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed, Duplicate
     from stream_app.core.change import Change
     from stream_app.core.space import Space
+    from stream_app.service.snapshot import Snapshot
 
 Options = Mapping[str, Any]
 
@@ -139,6 +140,13 @@ def what_if(space: "Space", source: Any, model: str | None, options: Options) ->
         raise BadInput(" ".join(["The table has no new column to try.", *notes]))
     given = {name: (each.columns, each.relation) for name, each in candidates.items()}
     return Trial(space.rank(given, model), model, notes, space, candidates)
+
+
+def regions(snapshot: "Snapshot", model: str | None) -> pa.Table:
+    """One row per object: its id, its label, and its region for each model and class."""
+    sets = snapshot.approximations
+    labels = pa.array([None, *sets.classes], pa.string()).take(sets.labels[sets.objects.positions])
+    return sets.table(None if model is None else [sets.model(model)]).add_column(1, "label", labels)
 
 
 def _read(source: Any, options: Options) -> Table:

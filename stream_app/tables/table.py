@@ -75,7 +75,9 @@ class Table:
         message = f"The table has no column {quoted(name)} ({wanted_by})."
         if close := get_close_matches(_key(name), self._names_by_key, n=1):
             message += f" Did you mean {quoted(self._names_by_key[close[0]][0])}?"
-        message += f" Its columns are {listed(self.names, 12)}."
+        # The decision, which is asked for most, is usually the last.
+        last = f", of which the last is {quoted(self.names[-1])}" if len(self.cells) > 12 else ""
+        message += f" Its columns are {listed(self.names, 12)}{last}."
         if len(self.cells) == 1:
             message += " If that should be several columns, give --delimiter."
         raise BadInput(message)

@@ -1,6 +1,6 @@
 """The answers to questions about a space."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +48,14 @@ def print_evaluation(report: Evaluation, by_class: Sequence[str], everything: bo
         say(f"Baseline: always guessing {guess} has an accuracy of {baseline}.")
     for model in by_class if report["labelled"] else ():
         _print_classes(report, model, everything)
-    advice = {model: result["advice"] for model, result in models.items() if result["advice"]}
-    if advice:
+    advised = defaultdict[str, list[str]](list)
+    for model, result in models.items():
+        if result["advice"]:
+            advised[result["advice"]].append(model)
+    if advised:
         say()
-    for model, words in advice.items():
-        say(text(f"{model}: ", "yellow"), words, hanging=True)
+    for advice, names in advised.items():
+        say(text(f"{', '.join(names)}: ", "yellow"), advice, hanging=True)
 
 
 def _print_classes(report: Evaluation, model: str, everything: bool) -> None:
@@ -216,7 +219,7 @@ def print_rules(rules: "pa.Table") -> None:
     if rows:
         table(["If", "Then", ">Support", ">Confidence"], rows)
     else:
-        say("There is no such rule: no granule that was asked for gives a lower vote.")
+        say("No rules: no such granule gives a lower vote.")
 
 
 def _names(names: Sequence[str], everything: bool) -> str:

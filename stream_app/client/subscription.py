@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Generic, TypeVar
 
+from stream_app.errors import DamagedLog
 from stream_app.service.history import Tail
 from stream_app.service.ports import Event, Log
 
@@ -16,7 +17,7 @@ _WAIT_SECONDS = 0.5
 class Subscription(Generic[Item]):
     """Iterate, with `for` or `async for`, to wait for ever; or `poll`. It holds nothing open.
 
-    After `Unavailable`, using it again goes on where it was.
+    After `Unavailable`, using it again goes on where it was. It never goes past `DamagedLog`.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Subscription(Generic[Item]):
         self._log, self._partition, self._select = log, log.home(key), select
         self._tail = Tail(log, self._partition, offset, key)
         self._ready: deque[Item] = deque()
+        self._damage: DamagedLog | None = None
         # A cancelled `async for` leaves its thread running, perhaps into the next use.
         self._filling = threading.Lock()
 
@@ -37,7 +39,7 @@ class Subscription(Generic[Item]):
     def drain(self) -> Iterator[Item]:
         """All that were published before this call, and perhaps a few more."""
         end = self._log.committed(self._partition)
-        while self._ready or self._tail.offset < end:
+        while self._ready or self._damage or self._tail.offset < end:
             if self._ready:
                 yield self._ready.popleft()
             else:
@@ -59,6 +61,12 @@ class Subscription(Generic[Item]):
 
     def _fill(self, wait: float) -> None:
         with self._filling:
-            for entry in self._tail.poll(wait):
-                if (item := self._select(entry.outcome())) is not None:
-                    self._ready.append(item)
+            try:
+                for entry in () if self._damage else self._tail.poll(wait):
+                    if (item := self._select(entry.outcome())) is not None:
+                        self._ready.append(item)
+            except DamagedLog as damage:
+                self._damage = damage
+            # What came before the damage is sound, so it is handed over first.
+            if self._damage and not self._ready:
+                raise self._damage

@@ -23,6 +23,8 @@ _PAGE = Path(__file__).parent / "page"
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """Adds what FastAPI cannot see: the bodies that routes pass on unparsed, and the token."""
+        if self.openapi_schema:
+            return self.openapi_schema
         document = super().openapi()
         components = document["components"]
         adapters: dict[str, TypeAdapter[Any]]
@@ -30,6 +32,12 @@ class _App(FastAPI):
         for name, adapter in adapters.items():
             schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
             components["schemas"] = schema.pop("$defs") | components["schemas"] | {name: schema}
+        for path in document["paths"].values():
+            for operation in path.values():
+                stream = operation["responses"]["200"]["content"].get("text/event-stream", {})
+                # FastAPI writes OpenAPI 3.1, in which this word of 3.2 is not allowed.
+                if "itemSchema" in stream:
+                    stream["schema"] = {"type": "array", "items": stream.pop("itemSchema")}
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{}, {"token": []}]
         return document

@@ -42,8 +42,10 @@ _MEANINGS = {
     422: "The input cannot be used.",
     503: "The cache is rebuilding, or a server is unreachable. Try again.",
 }
+# Spelled out, since FastAPI would give a model the media type of its route, even of a stream.
+_CONTENT = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"model": Problem, "description": meaning} for status, meaning in _MEANINGS.items()
+    status: {"content": _CONTENT, "description": meaning} for status, meaning in _MEANINGS.items()
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 

@@ -1,7 +1,5 @@
-"""A real server on loopback, and the system's Chromium."""
-
-import shutil
-import threading
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -9,43 +7,27 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import stream_app
-from stream_app.web.context import Context
-from stream_app.web.server import Server
+from stream_app.backends.sqlite import FILE_NAME
+from tests.web.driving import Site, launch
 
 CASES = Path(__file__).parent.parent / "cases"
-
-
-class Site:
-    """A server in a thread. Started again, it takes the same port."""
-
-    def __init__(self, client, token=None, **limits):
-        self.client, self._token, self._limits, self.url = client, token, limits, None
-        self.start()
-        self.http = httpx.Client(base_url=self.url + "api/", trust_env=False, timeout=60)
-
-    def start(self):
-        ready = threading.Event()
-
-        def on_ready(url):
-            self.url, self.port = url, httpx.URL(url).port
-            ready.set()
-
-        self.context = Context(self.client, **self._limits)
-        port = self.port if self.url else 0
-        self._server = Server(self.context, "127.0.0.1", port, self._token, on_ready)
-        self._thread = threading.Thread(target=self._server.listen)
-        self._thread.start()
-        assert ready.wait(60)
-
-    def stop(self):
-        self._server.stop()
-        self._thread.join()
 
 
 @pytest.fixture
 def embedded(tmp_path):
     with stream_app.connect(data=tmp_path / "data") as client:
         yield client
+
+
+@pytest.fixture
+def database(embedded):
+    """Runs SQL on the embedded file, to damage it."""
+
+    def run(statement):
+        with closing(sqlite3.connect(embedded.deployment.data / FILE_NAME)) as sql, sql:
+            assert sql.execute(statement).rowcount
+
+    return run
 
 
 @pytest.fixture
@@ -77,12 +59,9 @@ def students(embedded):
 
 @pytest.fixture(scope="module")
 def browser():
-    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    program = next(filter(None, programs), None)
-    assert program, "Chromium is not on the PATH. Install it, or let scripts/test do so."
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield launch(playwright)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 // The feed: what each command changed for the chosen model and class, or why it was rejected.
 
-import { button, fill, h, named } from "./dom.js";
+import { button, changeDetector, fill, h, named } from "./dom.js";
 import { REGIONS, badge, count, counted, own, sentence, signed } from "./words.js";
 
 const PORTION = 50;
@@ -68,7 +68,8 @@ function unchanged({ type, command, name, version, message }) {
 }
 
 export function activityCard(go) {
-  let [view, drawn, wanted] = [null, { outcomes: null }, PORTION];
+  let [view, drawn, wanted] = [null, 0, PORTION];
+  const [isNewStory, isNewVersion] = [changeDetector(), changeDetector()];
   const [list, scope] = [h("ol.feed"), h("span.muted")];
   const earlier = button("Show earlier", () => {
     const start = view.outcomes.length - list.children.length;
@@ -76,10 +77,11 @@ export function activityCard(go) {
     wanted += PORTION;
     update(view);
   });
+  const scroller = h("div.scroll", list, earlier);
   const element = h(
     "section.card.activity",
     h("div.heading", h("h2", "What changed"), scope),
-    h("div.scroll", list, earlier),
+    scroller,
   );
 
   const items = (start, end) =>
@@ -94,14 +96,19 @@ export function activityCard(go) {
   function update(next) {
     view = next;
     const { outcomes, model, label } = view;
-    const isSame = drawn.outcomes === outcomes && drawn.model === model && drawn.label === label;
-    if (!isSame) fill(list);
-    list.prepend(...items(Math.max(isSame ? drawn.length : 0, outcomes.length - wanted)));
+    if (isNewStory(outcomes, model, label)) {
+      fill(list);
+      drawn = 0;
+    }
+    list.prepend(...items(Math.max(drawn, outcomes.length - wanted)));
     while (list.children.length > wanted) list.lastChild.remove();
-    drawn = { outcomes, model, label, length: outcomes.length };
+    drawn = outcomes.length;
     for (const item of list.children) {
       item.ariaCurrent =
         view.isPast && Number(item.dataset.version) === view.version ? "true" : null;
+    }
+    if (isNewVersion(view.isPast && view.version, model, label)) {
+      scroller.scrollTop = list.querySelector("[aria-current]")?.offsetTop ?? 0;
     }
     fill(scope, label !== null && ["for class ", named(label)]);
     earlier.hidden = outcomes.length <= wanted;

@@ -28,7 +28,7 @@ export function auditControls(name, signal) {
 
   function passed({ version, every_version, seconds }) {
     const scope = every_version ? `at every version up to ${version}` : `at version ${version}`;
-    const text = `The cache and the events equal a recomputation from the definitions ${scope} (${seconds} s).`;
+    const text = `The cache and the events equal a recomputation from the definitions ${scope} (${seconds.toFixed(2)} s).`;
     const deeper =
       !every_version && button("Check every version", () => run({ every_version: true }));
     return notice("good", "✓ Audit passed", h("p", text), h("div.actions", deeper, dismiss()));

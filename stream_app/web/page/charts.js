@@ -5,8 +5,8 @@ import { fill, h } from "./dom.js";
 import { REGIONS, capital, count } from "./words.js";
 
 const MEASURES = {
-  dependence: { dash: [], meaning: "The share of objects accepted into a class" },
-  roughness: { dash: [5, 4], meaning: "The share of this class's upper set that is not accepted" },
+  dependence: { dash: [], meaning: "accepted objects, all classes" },
+  roughness: { dash: [5, 4], meaning: "deferred part of the upper set" },
 };
 // More bars than this would be thinner than a pixel or two.
 const MOST_BARS = 200;
@@ -34,7 +34,7 @@ export function chartCards(go, signal) {
   let [view, numbers, charts] = [null, [], []];
   const canvases = [h("canvas", { role: "img" }), h("canvas", { role: "img" })];
   const readings = Object.keys(MEASURES).map(() => h("strong"));
-  const note = h("span.muted");
+  const note = h("small");
 
   // Veils the versions after the one in view.
   const future = {
@@ -137,18 +137,20 @@ export function chartCards(go, signal) {
     const isSampled = numbers.length < view.latest;
     fill(
       note,
-      isSampled ? `${numbers.length} of ${count(view.latest)} versions` : "Click a bar to go there",
+      isSampled
+        ? `showing ${numbers.length} of ${count(view.latest)} versions`
+        : "click a bar to go to its version",
     );
   }
 
   const legend = Object.entries(MEASURES).map(([key, { meaning }], index) =>
-    h(`h2.reading.${key}`, { title: meaning }, capital(key), readings[index]),
+    h("div", h(`h2.reading.${key}`, capital(key), readings[index]), h("small", meaning)),
   );
   const element = h(
     "div.charts",
     h(
       "section.card",
-      h("div.heading", h("h2", "Objects by version"), note),
+      h("div.heading", h("div", h("h2", "Regions by version"), note)),
       h("div.plot", canvases[0]),
     ),
     h("section.card", h("div.heading", legend), h("div.plot", canvases[1])),

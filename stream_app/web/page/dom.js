@@ -67,3 +67,13 @@ export function inPortions(body, items, toRow) {
   extend();
   return more;
 }
+
+/** Returns a function that says whether its arguments differ from those of its last call. */
+export function changeDetector() {
+  let last = null;
+  return (...values) => {
+    const differs = !last || values.some((value, index) => value !== last[index]);
+    last = values;
+    return differs;
+  };
+}

@@ -52,6 +52,7 @@ export class History {
       // The server that answers next may have another log, so start from the beginning.
       [this.problem, this.#lastId] = [problem, null];
       this.onChange();
+      if (!problem.passes) return;
       await pause(RETRY_MS);
     }
   }
@@ -79,6 +80,7 @@ export class History {
       if (outcomes === this.outcomes) {
         this.#lastId = lastId;
         this.onChange();
+        if (document.hidden) this.#connection.abort();
       }
     }
   }

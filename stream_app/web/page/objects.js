@@ -1,14 +1,16 @@
 // The object table. The server searches and pages, so its cost here is that of one page.
 
 import { RETRY_MS, get, newestOnly, spacePath } from "./api.js";
-import { button, fill, h, named, offer, table } from "./dom.js";
+import { button, changeDetector, fill, h, named, offer, table } from "./dom.js";
 import { REGIONS, badge, busy, capital, count, none, problemNotice } from "./words.js";
 
 const PAGE = 10;
 const FILTERS = [["", "All regions"], ...Object.keys(REGIONS).map((each) => [each, capital(each)])];
 
 export function objectsCard(name, choose, explain, signal) {
-  let [view, offset, total, filter, asked] = [null, 0, 0, null, null];
+  let [view, offset, total] = [null, 0, 0];
+  const [isNewFilter, isNewPage] = [changeDetector(), changeDetector()];
+  const regionHeading = h("span", "Region");
   const search = h("input", {
     type: "search",
     placeholder: "Search by id",
@@ -30,7 +32,7 @@ export function objectsCard(name, choose, explain, signal) {
     update(view);
   };
   const [previous, next] = [button("Previous", turn(-PAGE)), button("Next", turn(PAGE))];
-  const grid = table(["Object", "Label", "Region", "Decided as"], rows);
+  const grid = table(["Object", "Label", regionHeading, "Decided as"], rows);
   const pager = h("div.heading.pager", { hidden: true }, range, h("div.actions", previous, next));
   const element = h(
     "section.card.objects",
@@ -58,6 +60,7 @@ export function objectsCard(name, choose, explain, signal) {
 
   function show(page, query) {
     total = page.total;
+    fill(regionHeading, "Region", query.class !== null && [" for ", named(query.class)]);
     const focused = rows.contains(document.activeElement) && document.activeElement.textContent;
     fill(rows, page.rows.map(row));
     [...rows.querySelectorAll("button")].find((each) => each.textContent === focused)?.focus();
@@ -100,9 +103,9 @@ export function objectsCard(name, choose, explain, signal) {
       region: view.region,
       search: search.value,
     };
-    if (filter !== (filter = JSON.stringify(filters))) offset = 0;
+    if (isNewFilter(...Object.values(filters))) offset = 0;
     const query = { ...filters, offset, limit: PAGE, at: view.isPast ? view.version : null };
-    if (asked === (asked = JSON.stringify([query, view.version])) && !again) return;
+    if (!isNewPage(...Object.values(query), view.entry) && !again) return;
     if (!again) element.ariaBusy = "true";
     load(query);
   }

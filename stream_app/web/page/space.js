@@ -1,10 +1,10 @@
 // One space: holds what is chosen, and hands every part the same view of it.
 
 import { activityCard } from "./activity.js";
-import { get, newestOnly, spacePath } from "./api.js";
+import { RETRY_MS, get, newestOnly, spacePath } from "./api.js";
 import { auditControls } from "./audit.js";
 import { chartCards } from "./charts.js";
-import { field, fill, h, named, offer } from "./dom.js";
+import { changeDetector, field, fill, h, named, offer } from "./dom.js";
 import { explain } from "./explanation.js";
 import { History } from "./history.js";
 import { loadProgress } from "./loads.js";
@@ -12,7 +12,8 @@ import { objectsCard } from "./objects.js";
 import { spaceLink, uploadLink } from "./routes.js";
 import { regionTiles } from "./tiles.js";
 import { timeline } from "./timeline.js";
-import { busy, counted, empty, own, problemNotice } from "./words.js";
+import { viewOf } from "./view.js";
+import { busy, counted, empty, problemNotice } from "./words.js";
 
 export function showSpace(main, name, query, signal) {
   const at = /^[1-9]\d*$/.test(query.at) ? Number(query.at) : null;
@@ -35,7 +36,9 @@ export function showSpace(main, name, query, signal) {
     draw();
   }
   const readSummary = newestOnly(async () => {
-    summary = await get(`${spacePath(name)}/summary`, {}, signal).catch(() => summary);
+    const answer = await get(`${spacePath(name)}/summary`, {}, signal).catch((error) => error);
+    if (!(answer instanceof Error)) summary = answer;
+    else if (answer.passes && !signal.aborted) setTimeout(readSummary, RETRY_MS);
     redraw();
   }, 0);
 
@@ -47,7 +50,10 @@ export function showSpace(main, name, query, signal) {
   const [facts, status, trouble, body] = [h("p.muted"), h("span.status"), h("div"), h("div")];
   const audit = auditControls(name, signal);
   const progress = loadProgress(name, redraw);
-  const tiles = regionTiles((region) => choose({ region }));
+  const tiles = regionTiles((region) => {
+    choose({ region });
+    if (region) objects.element.scrollIntoView({ block: "nearest" });
+  });
   const charts = chartCards(go, signal);
   const slider = timeline(go, signal);
   const activity = activityCard(go);
@@ -80,20 +86,20 @@ export function showSpace(main, name, query, signal) {
   const title = h("div", h("div.title", h("h1", named(name)), status), facts);
   fill(main, h("div.heading", title, actions), trouble, progress.element, audit.result, body);
 
-  let [screen, reported, summarised] = [null, null, null];
+  const [isNewScreen, isNewProblem, hasNewClasses] = Array.from({ length: 3 }, changeDetector);
   function draw() {
     view = viewOf(log, summary, chosen);
-    const next = !log.isLoaded
+    const screen = !log.isLoaded
       ? "loading"
       : !view.latest
         ? "absent"
         : view.isBare
           ? "bare"
           : "full";
-    if (next !== screen) fill(body, screens[(screen = next)]());
+    if (isNewScreen(screen)) fill(body, screens[screen]());
     body.hidden = screen === "loading" && log.problem !== null;
     actions.hidden = !view.latest && log.problem?.code !== "damaged_log";
-    if (reported !== (reported = log.problem?.message)) {
+    if (isNewProblem(log.problem?.message)) {
       fill(
         trouble,
         log.problem && problemNotice(log.problem, "Cannot follow this space", log.problem.passes),
@@ -105,7 +111,7 @@ export function showSpace(main, name, query, signal) {
     if (!view.latest) return;
     // Only these commands change the classes, and none changes the settings.
     const relabelled = log.versions.findLast((each) => !each.command.endsWith("_structure"));
-    if (summarised !== (summarised = summary ? relabelled : log.versions.at(-1))) readSummary();
+    if (hasNewClasses(relabelled)) readSummary();
     log.describe(view.label);
     fill(facts, factsOf(view, summary));
     offer(
@@ -121,38 +127,6 @@ export function showSpace(main, name, query, signal) {
     for (const part of [tiles, charts, slider, objects]) part.update(view);
   }
   draw();
-}
-
-function viewOf({ outcomes, versions }, summary, chosen) {
-  const latest = versions.length;
-  const version = Math.min(chosen.at ?? latest, latest);
-  const entry = versions[version - 1];
-  const models = Object.keys(entry?.models ?? {});
-  const model = models.includes(chosen.model) ? chosen.model : models[0];
-  const described = Object.keys(entry?.models[model].classes ?? {});
-  const classes = entry?.partial ? (summary?.classes ?? [chosen.label ?? described[0]]) : described;
-  const label = classes.includes(chosen.label) ? chosen.label : (classes[0] ?? null);
-  const measuresAt = (number) => {
-    const measures = versions[number - 1]?.models[model];
-    return { dependence: measures?.dependence, ...own(measures?.classes, label) };
-  };
-  const isBare = !versions.some((each) => each.command === "add_structure");
-  const [isPast, region] = [version < latest, chosen.region];
-  return {
-    outcomes,
-    versions,
-    latest,
-    version,
-    entry,
-    isPast,
-    isBare,
-    models,
-    model,
-    classes,
-    label,
-    region,
-    measuresAt,
-  };
 }
 
 function showStatus(status, log, view) {

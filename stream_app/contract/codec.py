@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jiter
+import numpy as np
 import orjson
 import pyarrow as pa
 
 from stream_app.contract import ipc
-from stream_app.core.arrow import as_arrow
+from stream_app.core.arrow import as_arrow, numbers_of
 from stream_app.core.limits import Limits
 from stream_app.errors import BadInput, Code, Refusal
 
@@ -36,7 +37,7 @@ def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
     lengths = set(map(len, columns.values()))
     long_and_even = len(lengths) == 1 and min(lengths) >= shortest_for_arrow
     arrays = {
-        path: column
+        path: column if path == ("objects",) else _compact(column)
         for path, column in columns.items()
         if long_and_even and not isinstance(column, list) and ipc.can_carry(column.type)
     }
@@ -69,6 +70,23 @@ def _plain(path: Path, column: Any) -> Any:
         return as_arrow(column)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise BadInput(f"{'.'.join(map(str, path))} cannot be read as a column: {error}") from None
+
+
+def _compact(column: pa.Array) -> pa.Array:
+    """The same cells in fewer bytes, as every byte is sent, replicated and kept for ever."""
+    if column.type in (pa.string(), pa.large_string()):
+        column = column.dictionary_encode()
+    if pa.types.is_dictionary(column.type):
+        indices = _compact(column.indices)
+        return pa.DictionaryArray.from_arrays(indices, column.dictionary, safe=False)
+    if pa.types.is_integer(column.type) and len(column):
+        values = numbers_of(column)[0]
+        # One pass finds the widest value, provided that none is negative.
+        widest = int(np.bitwise_or.reduce(values))
+        narrow = np.min_scalar_type(-1 - widest) if 0 <= widest < 2**31 else values.dtype
+        if narrow.itemsize < values.itemsize:
+            return column.cast(pa.from_numpy_dtype(narrow), safe=False)
+    return column
 
 
 def _with_columns(value: Any, path: Path, columns: dict[Path, Any], arrays: dict[Path, Any]) -> Any:

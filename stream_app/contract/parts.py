@@ -1,6 +1,6 @@
 """A change as one event, or as several parts that each fit a Kafka message."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any
 
@@ -8,6 +8,7 @@ import orjson
 from orjson import Fragment
 
 from stream_app.contract import MESSAGE_BYTES, roaring
+from stream_app.contract.id_lists import IdLists
 from stream_app.contract.merging import Event
 from stream_app.core.change import Change
 from stream_app.core.ids import Members
@@ -53,18 +54,27 @@ def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:
     for field, members in (("objects_added", change.joined), ("objects_removed", change.left)):
         for entry in _objects(members, as_roaring) if members else ():
             yield field, entry
-    pieces = _bitmaps if as_roaring else _id_lists
-    nobody = Fragment(b'"%b"' % roaring.EMPTY if as_roaring else b"[]")
+    pieces = _bitmaps if as_roaring else IdLists(_PIECE_BYTES)
+    nobody = b'"%b"' % roaring.EMPTY if as_roaring else b"[]"
     for moved in change.sets:
-        names = {"model": moved.model, "class": moved.label, "set": moved.side}
         both = zip_longest(pieces(moved.added), pieces(moved.removed), fillvalue=nobody)
         for added, removed in both:
-            yield "changes", {**names, "added": added, "removed": removed, "size": moved.size}
+            yield (
+                "changes",
+                {
+                    "model": moved.model,
+                    "class": moved.label,
+                    "set": moved.side,
+                    "added": Fragment(added),
+                    "removed": Fragment(removed),
+                    "size": moved.size,
+                },
+            )
 
 
 def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
     if as_roaring and members.are_numbered:
-        yield from ({"ids": None, "positions": bitmap} for bitmap in _bitmaps(members))
+        yield from ({"ids": None, "positions": Fragment(each)} for each in _bitmaps(members))
         return
     start = 0
     for text, count in _counted_fitting(members.tolist(), list, most=20_000):
@@ -74,17 +84,12 @@ def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
         start += count
 
 
-def _bitmaps(members: Members) -> Iterator[Fragment]:
+def _bitmaps(members: Members) -> Iterator[bytes]:
     bits = members.bits
     for first in range(0, len(bits), _PIECE_WORDS):
         piece = bits[first : first + _PIECE_WORDS]
         if piece.any():
-            yield Fragment(b'"%b"' % roaring.encode(piece, first))
-
-
-def _id_lists(members: Members) -> Iterable[Fragment]:
-    ids = members.tolist()
-    return map(Fragment, _fitting(ids, list)) if ids else ()
+            yield b'"%b"' % roaring.encode(piece, first)
 
 
 def _fitting(items: list[Any], container: Callable[[Any], Any]) -> list[bytes]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.arrow import arrow_of, numbers_of, text_of
+from stream_app.core.arrow import arrow_of, buffers_of, numbers_of, text_of
 from stream_app.core.bits import Bits, Positions, bit_at, positions_of
 
 _ORDINAL = re.compile(r"[1-9][0-9]{0,17}")
@@ -52,6 +52,13 @@ class Ids:
     def _objects(self) -> NDArray[np.object_]:
         return np.array(self.take(np.arange(len(self))).to_pylist(), object)
 
+    @cached_property
+    def buffers(self) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+        """The named ids as `buffers_of` gives them, always read-only."""
+        bounds, text = buffers_of(self.named)
+        bounds.flags.writeable = text.flags.writeable = False
+        return bounds, text
+
     def at(self, position: int) -> str:
         named = position - self.numbered
         return str(position + 1) if named < 0 else str(self.named[named].as_py())
@@ -82,7 +89,7 @@ class Members(Sequence[str]):
     """
 
     def __init__(self, ids: Ids, bits: Bits, words: Positions | None = None) -> None:
-        self._ids, self._bits, self._words = ids, bits, words
+        self.ids, self._bits, self._words = ids, bits, words
 
     @cached_property
     def positions(self) -> Positions:
@@ -100,24 +107,24 @@ class Members(Sequence[str]):
     @property
     def are_numbered(self) -> bool:
         """Whether each id in the space is its position plus one."""
-        return not len(self._ids.named)
+        return not len(self.ids.named)
 
     def to_arrow(self) -> pa.LargeStringArray:
-        return self._ids.take(self.positions)
+        return self.ids.take(self.positions)
 
     def __len__(self) -> int:
         return int(np.bitwise_count(self._bits).sum())
 
     def tolist(self) -> list[str]:
-        return self._ids.names(self.positions) if len(self._bits) else []
+        return self.ids.names(self.positions) if len(self._bits) else []
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.tolist())
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [self._ids.at(position) for position in self.positions[index].tolist()]
-        return self._ids.at(int(self.positions[index]))
+            return [self.ids.at(position) for position in self.positions[index].tolist()]
+        return self.ids.at(int(self.positions[index]))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Members | list) and list(self) == list(other)

@@ -13,6 +13,9 @@ REBUILDS = Counter("roughstream_rebuilds", "Partitions whose cache was rebuilt f
 RETRIES = Counter("roughstream_retries", "Times that a partition paused after an error.")
 LAG = Gauge("roughstream_lag_offsets", "Command offsets yet to be answered.", ["partition"])
 HELD = Gauge("roughstream_held_bytes", "The estimated size of the spaces in memory.")
+for _kind in ("changed", "duplicate", "rejected"):
+    # A rate misses the first step of a series that does not start at zero.
+    OUTCOMES.labels(_kind)
 LATENCY = Histogram(
     "roughstream_latency_seconds",
     "From the timestamp of a batch's oldest command to the batch's commit.",

@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 
 import orjson
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream_app.errors import BadInput, quoted
+
+logger = logging.getLogger(__name__)
 
 
 class _JsonLines(logging.Formatter):
@@ -48,6 +51,7 @@ def log_as_json() -> None:
     handler.setFormatter(_JsonLines())
     handler.addFilter(_NoRepeats())
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("stream_app").setLevel(logging.INFO)
     # Faust logs its life cycle under the module that extends it.
     logging.getLogger("stream_app.backends.kafka.agents").setLevel(logging.ERROR)
@@ -65,12 +69,13 @@ def serving_health(address: str, checks: Mapping[str, Callable[[], bool]]) -> It
         timeout = 10
 
         def do_GET(self) -> None:
-            if self.path == "/metrics":
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
                 self._reply(200, generate_latest(), CONTENT_TYPE_LATEST)
-            elif self.path not in checks:
+            elif path not in checks:
                 self._reply(404, b"try /live, /ready or /metrics\n")
             else:
-                self._reply(*((200, b"yes\n") if checks[self.path]() else (503, b"no\n")))
+                self._reply(*((200, b"yes\n") if checks[path]() else (503, b"no\n")))
 
         def _reply(self, status: int, body: bytes, kind: str = "text/plain") -> None:
             self.send_response(status)
@@ -83,6 +88,15 @@ def serving_health(address: str, checks: Mapping[str, Callable[[], bool]]) -> It
 
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+        def server_bind(self) -> None:
+            """`HTTPServer` would look up the host's name, which can take many seconds."""
+            TCPServer.server_bind(self)
+
+        def handle_error(self, *request: object) -> None:
+            """A probe that hangs up must not put a traceback among the JSON lines."""
+            if not isinstance(sys.exception(), OSError):
+                logger.exception("a health request failed")
 
     try:
         server = Server((host, int(port)), Handler)

@@ -13,7 +13,8 @@ from aiokafka.errors import (
 from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
-from stream_app.backends.deployment import Deployment
+from stream_app.backends.deployment import Deployment, variable
+from stream_app.errors import BadInput
 
 KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 KEEP_THE_LAST = {"cleanup.policy": "compact"}
@@ -61,6 +62,16 @@ async def learn(client: AIOKafkaClient, topics: Topics) -> dict[str, Shape]:
     return shapes
 
 
+def replication(brokers: int, asked: int | None) -> tuple[int, int]:
+    """The replicas, and how many must take each write: half or more, but never all of several."""
+    replicas = asked or min(3, brokers)
+    if replicas > brokers:
+        raise BadInput(
+            f"{variable('replication')} is {replicas}, but Kafka has {brokers} broker(s)."
+        )
+    return replicas, (replicas + 1) // 2
+
+
 async def ensure(client: AIOKafkaClient, deployment: Deployment) -> int:
     """Create what is missing, and return the number of partitions of the commands."""
     topics = Topics.of(deployment)
@@ -68,12 +79,10 @@ async def ensure(client: AIOKafkaClient, deployment: Deployment) -> int:
     if len(shapes) == len(topics):
         return shapes[topics.commands].partitions
     partitions = next(iter(shapes.values())).partitions if shapes else deployment.partitions
-    replicas = deployment.replication or min(3, len(client.cluster.brokers()))
-    # One replica may be down without stopping writes, and none that is acknowledged rests on one.
-    in_sync = {"min.insync.replicas": str(2 if replicas > 2 else 1)}
+    replicas, in_sync = replication(len(client.cluster.brokers()), deployment.replication)
     wanted: list[tuple[Any, ...]] = []
     for topic in set(topics) - shapes.keys():
-        settings = topics.required_settings(topic) | in_sync
+        settings = topics.required_settings(topic) | {"min.insync.replicas": str(in_sync)}
         if topic == topics.marks:
             settings["segment.bytes"] = str(16 << 20)
         wanted.append((topic, partitions, replicas, [], list(settings.items())))

@@ -1,0 +1,42 @@
+"""Commands for a space of three objects, and Arrow streams as any producer might write them."""
+
+import orjson
+import pyarrow as pa
+
+TOLERANCE = {
+    "kind": "tolerance",
+    "similarity": 0.5,
+    "min_agree": 0.6,
+    "max_oppose": 0.2,
+    "max_unknown": 0.4,
+}
+CREATE = {"type": "create_space", "space": "s", "decision": [1, 2, None], "beta": 0.3}
+ADD = {"type": "add_structure", "space": "s", "name": "n"}
+FIRST = ADD | {"name": "a", "columns": {"a": [1, 2, 1]}}
+COMMANDS = [
+    CREATE | {"space": "t", "objects": ["x", "y", "z"], "models": ["consensus:0.8"]},
+    ADD | {"columns": {"c": ["u", None, "v"], "d": [True, False, None]}, "source": {"k": 1}},
+    ADD | {"columns": {"c": [0.5, 1.5, None]}, "relation": {"kind": "bins", "count": 2}},
+    ADD | {"columns": {"c": [1, 2, 3]}, "relation": {"kind": "bins", "edges": {"c": [1.5]}}},
+    ADD | {"columns": {"c": [[0.0, 1.0], None, [0.5, 2.0]]}, "relation": TOLERANCE},
+    FIRST | {"type": "replace_structure", "expected_version": 2},
+    {"type": "remove_structure", "space": "s", "name": "a"},
+    {"type": "label_objects", "space": "s", "labels": {"3": 1}},
+    {"type": "remove_objects", "space": "s", "objects": ["1"]},
+    {
+        "type": "add_objects",
+        "space": "s",
+        "objects": ["w"],
+        "decision": [2],
+        "structures": {"a": {"a": [2]}},
+    },
+]
+
+
+def stream(columns, fields=ADD, rows_per_batch=None, **options):
+    """`columns` is by pointer. The options are those of `IpcWriteOptions`."""
+    metadata = fields and {"roughstream.command": orjson.dumps(fields)}
+    table, sink = pa.table(columns, metadata=metadata), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(table, rows_per_batch)
+    return sink.getvalue().to_pybytes()

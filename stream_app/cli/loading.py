@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -32,11 +31,6 @@ if TYPE_CHECKING:
 _NAMES_PER_READING = 60
 
 
-class Encoding(StrEnum):
-    IDS = "ids"
-    ROARING = "roaring"
-
-
 @table_flags(ColumnOptions, ReadOptions)
 def load(
     table: TableFile,
@@ -58,7 +52,7 @@ def load(
         int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
     ] = None,
     event_encoding: Annotated[
-        Encoding | None,
+        Literal["ids", "roaring"] | None,
         Option(metavar="KIND", help="ids or roaring; chosen by size if not given."),
     ] = None,
     skip_evaluation: Annotated[
@@ -71,7 +65,7 @@ def load(
 
     names = [name.strip() for entry in models or () for name in entry.split(",")]
     _check_settings(beta, names, min_support)
-    settings = beta, names, min_support, event_encoding and event_encoding.value
+    settings = beta, names, min_support, event_encoding
     with stream_app.connect() as client:
         with working("Reading the table") as progress:
             loaded = client.load(

@@ -1,6 +1,6 @@
 """The contract for other languages: JSON Schemas and an AsyncAPI document, made from the models.
 
-    python -m stream_app.contract.schemas schemas
+python -m stream_app.contract.schemas schemas
 """
 
 import json

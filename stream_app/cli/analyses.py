@@ -1,5 +1,6 @@
 """Commands that ask questions of a space, and change nothing."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -116,7 +117,8 @@ def what_if(
     notes(trial.notes, stderr=as_json)
     if as_json:
         candidates = [
-            {**each, "changes": _changes(trial.change(each["name"]))} for each in trial.ranking
+            {**each, "changes": _changes(trial.change(each["name"]), list)}
+            for each in trial.ranking
         ]
         print_json({"model": trial.model, "candidates": candidates})
         return
@@ -126,14 +128,17 @@ def what_if(
         print_changes(_changes(trial.change(each["name"])), everything)
 
 
-def _changes(change: "Change") -> list[dict[str, Any]]:
+def _changes(
+    change: "Change", spell: Callable[[Any], Any] = lambda ids: ids
+) -> list[dict[str, Any]]:
+    """Ids stay bits until they are spelled out, which a large change seldom needs."""
     return [
         {
             "model": moved.model,
             "class": moved.label,
             "set": moved.side,
-            "added": moved.added.tolist(),
-            "removed": moved.removed.tolist(),
+            "added": spell(moved.added),
+            "removed": spell(moved.removed),
             "size": moved.size,
         }
         for moved in change.sets

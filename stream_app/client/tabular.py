@@ -1,6 +1,6 @@
 """Corrections and questions whose values come from a file or a DataFrame."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from stream_app.tables.objects import read_decision, read_ids
 from stream_app.tables.options import ReadOptions
 from stream_app.tables.planning import PlannedStructure
 from stream_app.tables.reading import Table, read_table
-from stream_app.tables.rows import read_rows
+from stream_app.tables.rows import Rows, read_rows
 from stream_app.tables.table import listed
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from stream_app.service.snapshot import Snapshot
 
 Options = Mapping[str, Any]
+
+_COLUMNS_NOTED = 10
 
 
 @dataclass
@@ -62,8 +64,10 @@ class Trial:
 
 def replace(client: "Client", space: str, source: Any, options: Options) -> Corrected:
     snapshot = client.snapshot(space)
-    plan = plan_addition(source, options, snapshot.approximations.objects.to_arrow())
     known = snapshot.summary["descriptions"]
+    columns = [column for described in known.values() for column in described["columns"]]
+    table = read_table(source, split_options(options)[0]).spelled_as(columns)
+    plan = plan_addition(table, options, snapshot.approximations.objects.to_arrow())
     if unknown := [each.name for each in plan.structures if each.name not in known]:
         advice = "choose the columns with --only, --ignore or --group"
         raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {listed(unknown)}; {advice}")
@@ -88,6 +92,8 @@ def add_objects(
     table, snapshot = _read(source, options), client.snapshot(space)
     rows = read_rows(table, snapshot.summary["descriptions"], id, decision)
     objects, labels, notes = rows.objects, rows.decision, list(table.notes)
+    if any(_text_columns(rows)):
+        notes += _new_categories(client.space(space), rows)
     if objects is None:
         ids = snapshot.approximations.ids
         if not ids.numbered:
@@ -126,7 +132,8 @@ def classify(
 ) -> Classified:
     table, model = _read(source, options), space.state.approximations.model(model)
     rows = read_rows(table, space.structures, id)
-    return Classified(space.classify(rows.structures, rows.objects, model), model, [*table.notes])
+    decided = space.classify(rows.structures, rows.objects, model)
+    return Classified(decided, model, [*table.notes, *_new_categories(space, rows)])
 
 
 def what_if(space: "Space", source: Any, model: str | None, options: Options) -> Trial:
@@ -155,6 +162,34 @@ def _read(source: Any, options: Options) -> Table:
     for name in options.keys() - vars(ReadOptions()).keys():
         raise BadInput(f"The option {quoted(name)} is only for tables of new columns.")
     return read_table(source, reading)
+
+
+def _text_columns(rows: Rows) -> Iterator[tuple[str, str, pa.DictionaryArray]]:
+    """Each column of categories once, with a structure that holds it."""
+    seen = set()
+    for name, columns in rows.structures.items():
+        for column, values in columns.items():
+            if pa.types.is_dictionary(values.type) and column not in seen:
+                seen.add(column)
+                yield name, column, values
+
+
+def _new_categories(space: "Space", rows: Rows) -> list[str]:
+    """YES for yes, or a typo, would otherwise lose a row its vote in silence."""
+    from stream_app.core.keys import as_list
+    from stream_app.core.partition import Partition
+
+    notes = []
+    for name, column, values in _text_columns(rows):
+        structure = space.state.structures.get(name)
+        if structure and isinstance(granules := structure.granules, Partition):
+            keys = dict(zip(structure.description["columns"], granules.keys, strict=True))
+            known = set(as_list(keys[column]))
+            if new := [value for value in values.dictionary.to_pylist() if value not in known]:
+                notes.append(f"Column {quoted(column)} has values new to the space: {listed(new)}.")
+    if len(notes) > _COLUMNS_NOTED:
+        return [*notes[:_COLUMNS_NOTED], f"So have {len(notes) - _COLUMNS_NOTED:,} more columns."]
+    return notes
 
 
 def _ids(table: Table, id: str) -> pa.Array:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -81,6 +81,13 @@ class Table:
         if len(self.cells) == 1:
             message += " If that should be several columns, give --delimiter."
         raise BadInput(message)
+
+    def spelled_as(self, names: Sequence[str]) -> "Table":
+        """Rename the columns that differ from one of these names only in case or spacing."""
+        found = {name: own[0] for name in names if len(own := self.matches(name)) == 1}
+        claims = Counter(found.values())
+        new = {own: name for name, own in found.items() if claims[own] == 1}
+        return replace(self, cells={new.get(own, own): each for own, each in self.cells.items()})
 
     @cached_property
     def _names_by_key(self) -> dict[str, list[str]]:

@@ -20,10 +20,11 @@ def test_each_correction_from_arguments_then_an_audit(cli, both_modes, space, lo
 def test_each_correction_from_a_table(cli, both_modes, space, load_patients, write, lower):
     load_patients("--only", "fever")
     names = [f"p{number}" for number in range(12, 0, -1)]
-    cli("replace", space, write("t.csv", n=names, fever=["none"] * 7 + ["high"] * 5), "--id", "n")
+    cli("replace", space, write("t.csv", n=names, FEVER=["none"] * 7 + ["high"] * 5), "--id", "n")
     assert lower()["flu"] == "p1 p2 p3 p4 p5"
     table = write("t.csv", n=["q1", "q2"], fever=["high", "mild"], illness=["?", "cold"])
-    cli("add-objects", space, table, "--id", "n", "--decision", "illness")
+    added = cli("add-objects", space, table, "--id", "n", "--decision", "illness")
+    assert "Note: Column 'fever' has values new to the space: 'mild'." in added.lines
     assert lower() == {"cold": "q2", "flu": "p1 p2 p3 p4 p5 q1"}
     table = write("t.csv", n=["q2", "p6"], illness=["flu", ""])
     cli("label", space, "--table", table, "--id", "n", "--decision", "illness")

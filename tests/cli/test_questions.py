@@ -28,6 +28,13 @@ def test_classify_writes_nothing_to_the_space(cli, both_modes, space, load_patie
     assert cli("show", space, "--json").json["version"] == 3
 
 
+def test_classify_names_the_values_that_the_space_has_never_seen(cli, space, load_patients, write):
+    load_patients("--pairs")
+    table = write("new.csv", fever=["HIGH", "none"], cough=["wet", "?"], ward=["east", "west"])
+    notes = [line for line in cli("classify", space, table).lines if line.startswith("Note")]
+    assert notes == ["Note: Column 'fever' has values new to the space: 'HIGH'."]
+
+
 def test_notes_keep_out_of_json(cli, space, load_patients):
     load_patients("--ignore", "ward")
     Path("new.csv").write_text("New patients\n\nfever,cough\nhigh,wet\nnone,dry\n")

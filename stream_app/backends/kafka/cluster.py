@@ -114,12 +114,18 @@ class _Outcomes:
         places = [(partition, offset) for offset in command.offsets]
         started = checked = time.monotonic()
         while not (outcome := next(filter(None, map(self._found.get, places)), None)):
-            for entry in self._tails[partition].poll(wait=0.5):
-                event = entry.outcome()
-                self._found[partition, event["cause"]["offset"]] = event
-            if time.monotonic() - checked > timeout:
-                checked = time.monotonic()
-                self._require_hope(checked - started, timeout * _PATIENCE_WITH_WORKERS)
+            try:
+                for entry in self._tails[partition].poll(wait=0.5):
+                    event = entry.outcome()
+                    self._found[partition, event["cause"]["offset"]] = event
+                if time.monotonic() - checked > timeout:
+                    checked = time.monotonic()
+                    self._require_hope(checked - started, timeout * _PATIENCE_WITH_WORKERS)
+            except Unavailable as error:
+                raise Unavailable(
+                    f"{error}. The command is in the log and will be answered; "
+                    "send it again only if it has an id."
+                ) from None
         for place in places:
             del self._found[place]
         return outcome
@@ -132,7 +138,4 @@ class _Outcomes:
         running = guards.workers(self._log)
         if not running or waited > patience:
             reason = "the workers are busy or stuck" if running else "no worker is running"
-            raise Unavailable(
-                f"no outcome came in {waited:.0f} s, as {reason}. The command is in the log and "
-                "will be answered; send it again only if it has an id."
-            )
+            raise Unavailable(f"no outcome came in {waited:.0f} s, as {reason}")

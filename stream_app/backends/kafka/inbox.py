@@ -69,7 +69,7 @@ class Inbox:
     def _read_log(self) -> None:
         self._behind = False
         while not self._ready:
-            self._ready, end = self._log.commands(self._partition, self._end)
+            self._ready, end = self._log.arrivals(self._partition, self._end)
             if end == self._end:
                 return
             self._end = end

@@ -55,6 +55,17 @@ class KafkaLog:
         return mark.identity if mark else None
 
     def commands(self, partition: int, offset: int) -> Page:
+        """A new leader can hide old records for a moment, but gives no end offset until it is over.
+
+        Taken for missing, they would get a valid command rejected or a space called damaged.
+        """
+        page = self.arrivals(partition, offset)
+        if page.next == offset and offset < self.end(self.topics.commands, partition, settled=True):
+            return self.arrivals(partition, offset)
+        return page
+
+    def arrivals(self, partition: int, offset: int) -> Page:
+        """Like `commands`, for a caller that will ask again."""
         return self._fetch(self.topics.commands, partition, offset, 0)
 
     def events(

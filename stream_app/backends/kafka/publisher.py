@@ -3,8 +3,10 @@
 import asyncio
 from typing import Any
 
-from aiokafka.errors import InvalidProducerEpoch, ProducerFenced
+from aiokafka import AIOKafkaClient
+from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 from aiokafka.producer import sender
+from aiokafka.protocol.transaction import EndTxnRequest
 
 from stream_app.backends.kafka import marks
 from stream_app.backends.kafka.log import KafkaLog
@@ -39,6 +41,7 @@ class Publisher:
             transaction_timeout_ms=1000 * _TRANSACTION_SECONDS,
         )
         self._producer = self._connection.run(starting)
+        _never_repeat_a_commit(self._producer.client)
 
     def publish(self, batch: Batch, mark: Mark) -> int | None:
         """Return the offset after the batch's last event, if it has any."""
@@ -72,3 +75,22 @@ class Publisher:
         receipt: asyncio.Future[Any]
         receipt = await self._producer.send(topic, value, key, partition, headers=headers)
         return receipt
+
+
+def _never_repeat_a_commit(client: AIOKafkaClient) -> None:
+    """A request to commit names no transaction, only the producer's epoch.
+
+    aiokafka repeats one that got no answer. If the first then arrived late, it would commit half
+    of a later batch. Failing instead leads to a new epoch, in which the broker refuses it.
+    """
+    send = client.send
+
+    async def send_once(node: int, request: Any, **options: Any) -> Any:
+        try:
+            return await send(node, request, **options)
+        except KafkaError as error:
+            if isinstance(request, EndTxnRequest):
+                raise Unconfirmed(f"a commit got no answer: {error}") from None
+            raise
+
+    client.send = send_once

@@ -1,0 +1,247 @@
+"""Each fault breaks something, sees that it took hold, and takes its cause away again."""
+
+import os
+import signal
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from confluent_kafka import Producer
+from psutil import STATUS_STOPPED, Process
+
+from stream_app.backends.deployment import Deployment
+from stream_app.backends.embedded import Embedded
+from stream_app.backends.redis import RedisCache
+from tests.faults.commands import Script
+from tests.faults.transcript import librdkafka
+
+TAKING_OVER = ["assigned", "fenced", "mark read", "rebuilding"]
+BATCH = ["delivered", "fetched", "decided", "events sent", "commands sent", "marks sent"]
+BATCH += ["committed", "cached", "part sent", "chunk noted"]
+KINDS_OF_KEY = ["}", ":sets:*", ":granules:*", ":objects", ":tally", ":structures", ":ids"]
+
+
+def trap(run, step, action):
+    provocations = dict.fromkeys(TAKING_OVER, partial(fence_an_owner, run))
+    provocations |= dict.fromkeys(["rebuilding", "old command"], partial(lose_a_key, run, "}"))
+    provocations["part sent"] = run.load.hurry_wide
+    return run.spring(step, action, provocations.get(step, lambda: None))
+
+
+def kill_at(run, step):
+    worker = trap(run, step, "kill")
+    run.wait_for(lambda: not worker.running, "the worker to die")
+    worker.start()
+
+
+def kill_a_worker(run):
+    worker = run.random.choice(run.workers)
+    worker.kill()
+    worker.start()
+
+
+def kill_every_worker(run):
+    for worker in run.workers:
+        worker.kill()
+    for worker in run.workers:
+        worker.start()
+
+
+def pause_at(run, step):
+    """It wakes only when others have taken its partitions over and gone on."""
+    worker = trap(run, step, "pause")
+    run.wait_for(lambda: _is_stopped(worker), "the worker to stop")
+    run.await_service()
+    os.kill(worker.pid, signal.SIGCONT)
+    worker.wait_until_ready()
+
+
+def join_or_leave(run):
+    if len(run.workers) < 3:
+        run.add_worker().wait_until_ready()
+    else:
+        run.workers.pop(run.random.randrange(3)).stop()
+
+
+def fence_an_owner(run):
+    owner = f"{run.deployment.prefix}.owner-{run.random.randrange(run.deployment.partitions)}"
+    _transactional_producer(run, owner)
+
+
+def abandon_a_transaction(run):
+    """A producer dies with a transaction open, and its successor aborts it."""
+    script, name = run.random.choice(run.load.scripts[:-1]), f"{run.deployment.prefix}.abandoning"
+    producer = _transactional_producer(run, name)
+    producer.begin_transaction()
+    run.load.produce(producer, [{"key": script.space, "value": script.never_sent()}])
+    _let_commands_come(run)
+    _transactional_producer(run, name)
+
+
+def restart_kafka(run):
+    run.cluster.kafka.stop()
+    run.cluster.kafka.start()
+
+
+def freeze_kafka(run):
+    with _frozen(run.cluster.kafka):
+        time.sleep(run.deployment.timeout + 1)
+
+
+def fail_faust_in_an_outage(run, outage):
+    """Faust can neither stop nor start cleanly, and must leave no ghost in the group."""
+    with outage(run.cluster.kafka):
+        before = _count_in_logs(run, "Faust stopped")
+        trap(run, "polled", "raise")
+        run.wait_for(lambda: _count_in_logs(run, "Faust stopped") > before, "Faust to stop")
+        time.sleep(2)
+
+
+def flush_redis(run):
+    run.redis.flushall()
+
+
+def restore_an_old_snapshot(run):
+    run.redis.save()
+    _let_commands_come(run)
+    run.await_service()
+    run.cluster.redis.kill()
+    run.cluster.redis.start()
+
+
+def lose_a_key(run, kind=None):
+    """The kind of key is chosen first, or it would nearly always be a set."""
+    kind = kind or run.random.choice(KINDS_OF_KEY)
+    keys = run.wait_for(lambda: run.redis.keys(f"{{{run.deployment.prefix}:*{kind}"), "a key")
+    run.redis.delete(run.random.choice(sorted(keys)))
+
+
+def fill_redis(run):
+    run.redis.config_set("maxmemory", 1)
+    _await_a_read_put_off(run)
+    _let_commands_come(run)
+    run.redis.config_set("maxmemory", 0)
+
+
+def evict_keys(run):
+    def evicted():
+        return run.redis.info("stats")["evicted_keys"]
+
+    before, most = evicted(), run.redis.info("memory")["used_memory"] - 200_000
+    run.redis.config_set("maxmemory-policy", "allkeys-random", "maxmemory", most)
+    run.wait_for(lambda: evicted() > before or run.load.hurry_wide(), "an eviction")
+    run.redis.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
+
+
+def freeze_redis(run, seconds=0):
+    with _frozen(run.cluster.redis):
+        _await_a_read_put_off(run)
+        time.sleep(max(seconds, run.deployment.timeout))
+
+
+def stop_redis(run):
+    run.cluster.redis.stop()
+    _await_a_read_put_off(run)
+    run.cluster.redis.start()
+
+
+def plant_another_clusters_state(run):
+    """The same spaces with other contents, under stamps that differ only in the log's identity."""
+    scripts = [Script(each.space, "elsewhere") for each in run.load.scripts]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Embedded(Deployment(data=Path(folder)))) as other,
+        closing(RedisCache(replace(run.deployment, prefix="other"))) as other.cache,
+    ):
+        list(other.submit((each.space.encode(), each.next()) for each in scripts * 3))
+    ours = f"{{{run.deployment.prefix}:".encode()
+    foreign = run.redis.keys("{other:0}*")
+    identity = run.redis.hget("{other:0}", "stamp").rpartition(b":")[0]
+    with run.redis.pipeline() as multi:
+        for tag in (ours + b"%d}" % n for n in range(run.deployment.partitions)):
+            offset = (run.redis.hget(tag, "stamp") or b"0").rpartition(b":")[2]
+            for key in foreign:
+                multi.copy(key, key.replace(b"{other:0}", tag), replace=True)
+            multi.hset(tag, "stamp", identity + b":" + offset)
+        multi.delete(*foreign).execute()
+
+
+def _transactional_producer(run, name):
+    producer = Producer(librdkafka(run.deployment.kafka) | {"transactional.id": name})
+    producer.init_transactions(60)
+    return producer
+
+
+def _let_commands_come(run):
+    wanted = len(run.load.acknowledged) + 3
+    run.wait_for(lambda: len(run.load.acknowledged) >= wanted, "more commands")
+
+
+def _await_a_read_put_off(run):
+    before = run.load.counts["reads put off"]
+    run.wait_for(lambda: run.load.counts["reads put off"] > before, "a reader to be put off")
+
+
+def _is_stopped(worker):
+    return Process(worker.pid).status() == STATUS_STOPPED
+
+
+def _count_in_logs(run, words):
+    return sum(worker.log_file.read_text().count(words) for worker in run.workers)
+
+
+@contextmanager
+def _down(server):
+    server.kill()
+    try:
+        yield
+    finally:
+        server.start()
+
+
+@contextmanager
+def _frozen(server):
+    os.kill(server.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(server.pid, signal.SIGCONT)
+
+
+def _traps(step, *actions):
+    return {f"{step}: {action}": partial(trap, step=step, action=action) for action in actions}
+
+
+FAULTS = {
+    **{f"kill at {step}": partial(kill_at, step=step) for step in TAKING_OVER + BATCH},
+    "kill a worker": kill_a_worker,
+    "kill every worker": kill_every_worker,
+    **{
+        f"pause at {step}": partial(pause_at, step=step)
+        for step in ("assigned", "rebuilding", "decided", "marks sent", "committed")
+    },
+    "join or leave": join_or_leave,
+    "fence an owner": fence_an_owner,
+    **_traps("delivered", "raise"),
+    **_traps("committed", "raise"),
+    **_traps("delivery", "never", "twice"),
+    **_traps("old command", "hidden"),
+    **_traps("commit", "lost", "answer lost", "unanswered", "late", "crashes"),
+    **_traps("produce", "answer lost", "refused", "out of sequence"),
+    "abandon a transaction": abandon_a_transaction,
+    "restart Kafka": restart_kafka,
+    "kill Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=_down),
+    "freeze Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=_frozen),
+    "freeze Kafka": freeze_kafka,
+    "flush Redis": flush_redis,
+    "restore an old snapshot": restore_an_old_snapshot,
+    "lose a key": lose_a_key,
+    "fill Redis": fill_redis,
+    "evict keys": evict_keys,
+    "freeze Redis": freeze_redis,
+    "stop Redis": stop_redis,
+    "plant another cluster's state": plant_another_clusters_state,
+}

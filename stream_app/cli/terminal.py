@@ -106,7 +106,10 @@ def counted(amount: int, noun: str) -> str:
 
 
 def percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return None
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
 
 
 def some(names: Iterable[str], total: int, limit: int | None) -> str:

@@ -8,6 +8,7 @@ import pytest
 from typer.main import get_command
 
 from stream_app.cli.app import app
+from stream_app.cli.terminal import percent
 
 NASTY = "[/]\x1b[2J\x9b:smile:\u202e"
 SHOWN = r"[/]\x1b[2J\x9b:smile:\u202e"
@@ -41,6 +42,11 @@ def test_users_text_is_only_text(cli, write, monkeypatch, terminal):
     result = cli("show", NASTY, "--json")
     assert result.out.isascii()
     assert result.json["space"] == NASTY
+
+
+def test_a_near_miss_is_not_rounded_to_perfection():
+    shares = [0, 0.0001, 0.5, 0.9999, 1]
+    assert list(map(percent, shares)) == ["0.0%", "0.1%", "50.0%", "99.9%", "100.0%"]
 
 
 def test_an_ascii_locale(cli, spawn, write):

@@ -38,6 +38,8 @@ def print_changes(changes: Sequence[Mapping[str, Any]], everything: bool = False
     if not changes:
         say("No set changed.")
         return
+    models = list(dict.fromkeys(change["model"] for change in changes))
+    changes = sorted(changes, key=lambda c: (models.index(c["model"]), c["class"], c["set"]))
     shown = changes if everything else changes[:_SETS_SHOWN]
     limit = None if everything else _IDS_SHOWN
     rows = [

@@ -13,7 +13,7 @@ from stream_app.web.snapshots import Snapshots
 
 UPLOAD_BYTES = 256 << 20
 SUBSCRIBERS = 64
-_HEAVY_REQUESTS = 2
+_HEAVY_REQUESTS = 4
 
 
 class Context:

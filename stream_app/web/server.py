@@ -1,6 +1,7 @@
 """Listens, and stops on a signal."""
 
 import asyncio
+import logging
 import re
 import socket
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from stream_app.errors import BadInput, quoted
 from stream_app.web.app import create_app
 from stream_app.web.context import Context
 
-_GRACE_SECONDS = 2
+_GRACE_SECONDS = 1
 
 
 def serve(
@@ -50,8 +51,17 @@ class Server(uvicorn.Server):
         self._socket = _bind(host, port, loopback_only=token is None)
 
     def listen(self) -> None:
-        with self._socket:
-            self.run([self._socket])
+        # Stopping cancels the requests that linger, and uvicorn would print each as a fault.
+        def while_running(record: logging.LogRecord) -> bool:
+            return not self.should_exit
+
+        logger = logging.getLogger("uvicorn.error")
+        logger.addFilter(while_running)
+        try:
+            with self._socket:
+                self.run([self._socket])
+        finally:
+            logger.removeFilter(while_running)
 
     def stop(self) -> None:
         self._context.stopping.set()

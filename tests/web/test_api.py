@@ -143,6 +143,13 @@ def test_snapshots_are_kept_by_version_within_a_bound(embedded, students, monkey
     assert kept.get("students", 4) is not kept.get("students", 4)
 
 
+def test_the_versions_before_damage_can_still_be_read(site, students, database):
+    database("UPDATE events SET value = x'00' WHERE position = 3")
+    database("DELETE FROM cache")
+    assert site.http.get("spaces/students").json()["code"] == "damaged_log"
+    assert site.http.get("spaces/students?at=3").json()["structures"] == ["a1", "a2"]
+
+
 def test_a_preview_sends_nothing(site):
     preview = site.http.post("tables/preview?id=id&bins=2", content=TABLE).json()
     assert (preview["rows"], preview["decision"], preview["problem"]) == (4, "class", None)

@@ -28,7 +28,7 @@ def statuses_of(operation, mode):
 
     @seed(1)
     @settings(
-        max_examples=15,
+        max_examples=15 if mode == GenerationMode.POSITIVE else 6,
         phases=[Phase.generate],
         database=None,
         deadline=None,

@@ -6,10 +6,15 @@ import numpy as np
 from playwright.sync_api import expect
 
 import stream_app
+from stream_app.web.context import SUBSCRIBERS
 
 REGIONS = ("accept", "defer", "conflict", "reject")
 SERIES = """index => Chart.getChart(document.querySelectorAll("canvas")[index])
     .data.datasets.map(dataset => dataset.data)"""
+HIDE = """value => {
+    Object.defineProperty(document, "hidden", {value, configurable: true});
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 def visit(page, site, space="students", query="?class=2"):
@@ -68,7 +73,20 @@ def test_upload_from_an_empty_server_to_a_space_with_more_columns(page, site):
     expect(page.get_by_role("alert")).to_contain_text("already a space 'trial'")
 
 
-def test_live_updates_survive_a_restart_of_the_server(page, site, students):
+def test_a_file_that_is_too_large_or_has_changed_is_explained(page, start_site, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,d\n" + "x,1\n" * 5_000_000)
+    page.goto(start_site(upload_bytes=1000).url + "#/upload")
+    page.get_by_label("Table", exact=True).set_input_files(path)
+    expect(page.get_by_role("alert")).to_contain_text("limit of 1,000 bytes")
+    path.write_text("a,d\nx,1\nx,2\n")
+    page.get_by_label("Table", exact=True).set_input_files(path)
+    expect(page.locator(".preview")).to_contain_text("2 rows")
+    path.unlink()
+    press(page, "Load 1 structure")
+    expect(page.get_by_role("alert")).to_contain_text("choose it again")
+
+
+def test_live_updates_survive_a_hidden_tab_and_a_restart(page, site, students):
     visit(page, site)
     expect_version(page, site.client.snapshot("students"))
     site.client.send(students[0])
@@ -79,13 +97,20 @@ def test_live_updates_survive_a_restart_of_the_server(page, site, students):
     site.client.send(students[0])
     expect(latest).to_contain_text("Rejected add_structure a5There is already a structure 'a5'")
 
+    page.evaluate(HIDE, True)
+    while site.context.seats.value < SUBSCRIBERS:
+        page.wait_for_timeout(20)
+    site.client.send(students[0])
+    page.evaluate(HIDE, False)
+    expect(page.locator(".feed li")).to_have_count(8)
+
     site.stop()
     expect(page.get_by_text("Disconnected")).to_be_visible()
     site.client.send(students[1])
     site.start()
     expect(page.locator(".status")).to_have_text("Live")
     expect_version(page, site.client.snapshot("students"))
-    expect(page.locator(".feed li")).to_have_count(8)
+    expect(page.locator(".feed li")).to_have_count(9)
     history = [site.client.summary("students", at)["models"]["optimistic"] for at in range(1, 8)]
     sizes = [measures["classes"]["2"] for measures in history]
     assert page.evaluate(SERIES, 0) == [[each[region] for each in sizes] for region in REGIONS]

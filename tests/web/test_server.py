@@ -12,6 +12,7 @@ from stream_app import BadInput
 from stream_app.web import serve
 
 CREATE = {"type": "create_space", "space": "s", "decision": [1], "beta": 0}
+HALF_SENT = b"POST /api/tables/preview HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\na"
 PROGRAM = """
 import sys, stream_app, stream_app.web
 stream_app.web.serve(stream_app.connect(data=sys.argv[1]), "localhost", 0, None, print)
@@ -87,11 +88,14 @@ def test_a_busy_port_is_named(embedded):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_quietly_with_a_subscriber_connected(tmp_path, stop):
+def test_a_signal_ends_it_quietly_with_a_subscriber_and_a_stalled_upload(tmp_path, stop):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([sys.executable, "-uc", PROGRAM, tmp_path], **pipes) as server:
+    command = [sys.executable, "-uc", PROGRAM, tmp_path]
+    with subprocess.Popen(command, **pipes) as server, socket.socket() as stalled:
         try:
             url = server.stdout.readline().strip() + "api/spaces/s/events"
+            stalled.connect(("127.0.0.1", httpx.URL(url).port))
+            stalled.sendall(HALF_SENT)
             with httpx.stream("GET", url, trust_env=False, timeout=30) as response:
                 lines = response.iter_lines()
                 assert next(lines) == "event: current"

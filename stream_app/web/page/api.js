@@ -53,6 +53,16 @@ export const get = (path, query, signal) => json(path, query, { signal });
 export const post = (path, query, body, signal) =>
   json(path, query, { method: "POST", body, signal });
 
+/** A browser refuses to read a file that has changed, and fetch would blame the server. */
+export async function postFile(path, query, file, signal) {
+  const changed = { code: "invalid", message: "the file has changed on disk, so choose it again" };
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => Promise.reject(new Problem(changed)));
+  return post(path, query, file, signal);
+}
+
 /**
  * Returns a function that asks for `work` to be done with a new argument. One runs at a time,
  * since the server finishes even what the page abandons, and only the newest argument waits.

@@ -5,8 +5,8 @@ import { fill, h } from "./dom.js";
 import { REGIONS, capital, count } from "./words.js";
 
 const MEASURES = {
-  dependence: { dash: [], meaning: "accepted objects, all classes" },
-  roughness: { dash: [5, 4], meaning: "deferred part of the upper set" },
+  dependence: { dash: [], meaning: "accepted share, all classes" },
+  roughness: { dash: [5, 4], meaning: "deferred share of upper set" },
 };
 // More bars than this would be thinner than a pixel or two.
 const MOST_BARS = 200;
@@ -55,7 +55,7 @@ export function chartCards(go, signal) {
   function chart(canvas, type, datasets, y) {
     const title = ([{ label }]) =>
       `Version ${label} · ${h("p", titleOf(view.versions[label - 1])).textContent.slice(0, 40)}`;
-    const ticks = { color: colour("muted"), maxRotation: 0, maxTicksLimit: 9 };
+    const ticks = { color: colour("muted"), maxRotation: 0, autoSkipPadding: 18, maxTicksLimit: 9 };
     const axis = { stacked: type === "bar", border: { display: false } };
     return new Chart(canvas, {
       type,
@@ -93,7 +93,7 @@ export function chartCards(go, signal) {
       const paint = { borderColor: colour(key), backgroundColor: colour(key) };
       return { key, label: capital(key), borderDash: dash, borderWidth: 2, clip: 5, ...paint };
     });
-    const ticks = { precision: 0, includeBounds: false, format: { notation: "compact" } };
+    const ticks = { precision: 0, includeBounds: false, callback: count };
     return [
       chart(canvases[0], "bar", bars, { ticks }),
       chart(canvases[1], "line", lines, { max: 1 }),

@@ -25,7 +25,12 @@ function route() {
 }
 
 function askForToken() {
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
+  const input = h("input", {
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+  });
   const refused = sessionStorage.getItem("token") !== null;
   const onsubmit = (event) => {
     event.preventDefault();

@@ -45,8 +45,11 @@ export function optionFields(parameters) {
   function pointAt(message) {
     const flags = message.replaceAll("--no-", "--").match(/--[a-z-]+/g) ?? [];
     for (const [name, each] of controls) {
-      if (each.parentNode.classList.toggle("mentioned", flags.includes(flagOf(name))))
+      const label = each.parentNode;
+      if (label.classList.toggle("mentioned", flags.includes(flagOf(name)))) {
         element.open = true;
+        if (document.activeElement !== each) label.parentNode.prepend(label);
+      }
     }
   }
 

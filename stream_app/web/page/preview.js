@@ -56,5 +56,9 @@ export function previewCard(preview, id, toggle) {
 function reading([{ column, kind, structure }, ...others]) {
   const place = others.length ? counted(others.length + 1, "structure") : named(structure.name);
   const isAlone = !others.length && structure.name === column;
-  return [KINDS[kind], !isAlone && [" in ", place], !others.length && none(`: ${structure.note}`)];
+  return [
+    KINDS[kind],
+    !isAlone && [" in ", place],
+    !others.length && none(`: ${structure.note.replace(/^intervals, /, "")}`),
+  ];
 }

@@ -66,7 +66,7 @@ export function showSpace(main, name, query, signal) {
     field("Class", classes),
     slider.element,
   );
-  const [overview, lists] = [h("div", tiles.element, charts.element), h("div.lists")];
+  const [overview, lists] = [h("div", tiles.element, charts.element, tiles.hint), h("div.lists")];
   const screens = {
     loading: () => busy("Reading the space's history…"),
     absent: () => [

@@ -18,9 +18,20 @@ export function regionTiles(chooseRegion) {
     return { region, element, size, share };
   });
 
+  const hint = h(
+    "p.notice",
+    h(
+      "span",
+      "This model accepts no object into any class. Try another, or ask ",
+      h("code", "roughstream evaluate"),
+      " for advice.",
+    ),
+  );
+
   function update(view) {
     chosen = view.region;
     const measures = view.measuresAt(view.version);
+    hint.hidden = view.measuresAt(view.latest).dependence !== 0;
     for (const { region, element, size, share } of tiles) {
       const members = measures[region];
       fill(size, count(members));
@@ -33,6 +44,7 @@ export function regionTiles(chooseRegion) {
       "div.tiles",
       tiles.map((tile) => tile.element),
     ),
+    hint,
     update,
   };
 }

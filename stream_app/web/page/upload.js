@@ -1,6 +1,6 @@
 // Choose a table, see how it will be read, and stream it into a new space or an existing one.
 
-import { get, newestOnly, pause, post, spacePath } from "./api.js";
+import { get, newestOnly, pause, postFile, spacePath } from "./api.js";
 import { field, fill, h, named, offer } from "./dom.js";
 import { trackLoad } from "./loads.js";
 import { optionFields } from "./options.js";
@@ -45,8 +45,8 @@ function uploadForm({ into, name, route, options }, signal) {
     "div.card.settings",
     !into && field("Space", space, "A name for the new space"),
     !into && field("Decision", decision, "The column of classes"),
-    field("Object ids", id, into ? "Matches rows to objects" : "The column that names the rows"),
-    !into && field("Beta", beta, "The share of exceptions allowed"),
+    field("Object ids", id, into ? "Matches rows to objects (--id)" : "Names the rows (--id)"),
+    !into && field("Beta", beta, "Share of exceptions allowed"),
     send,
   );
   const rest = h(
@@ -72,7 +72,7 @@ function uploadForm({ into, name, route, options }, signal) {
 
   const check = newestOnly(async (_, isNewest) => {
     const path = "tables/preview";
-    const answer = await post(path, { ...query(), space: into }, file, signal).catch(
+    const answer = await postFile(path, { ...query(), space: into }, file, signal).catch(
       (error) => error,
     );
     if (!isNewest()) return;
@@ -137,7 +137,7 @@ async function load(name, route, query, file, plan, signal) {
   const version = async () =>
     (await get("spaces", {}, signal)).find((each) => each.space === name)?.version ?? 0;
   const start = await version();
-  const request = post(`${spacePath(name)}/${route}`, query, file);
+  const request = postFile(`${spacePath(name)}/${route}`, query, file);
   while (!(await Promise.race([request, pause(300)])) && (await version()) === start);
   if (signal.aborted) return;
   trackLoad(name, request, start || 1, plan.structures.length);

@@ -11,6 +11,7 @@ from stream_app.errors import BadInput, quoted
 
 MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
 _ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})")
+_ENCODED_PASSWORD = "a URL in which any of : / ? # @ in the password is percent-encoded"
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -56,12 +57,14 @@ class Deployment:
         _require(valid, "kafka", "host:port, or several with commas between")
         url = self.redis is None or self.redis.startswith(("redis://", "rediss://", "unix://"))
         _require(url, "redis", "a URL that starts with redis://, rediss:// or unix://")
+        _require(_password_is_whole(self.redis or ""), "redis", _ENCODED_PASSWORD)
+        _require(bool(self.kafka_cert or not self.kafka_key), "kafka_cert", "set with its key")
         plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}", self.prefix) is not None
         _require(plain, "prefix", "up to 200 letters, digits, dots, dashes and underscores")
         _require(self.kafka_mechanism in MECHANISMS, "kafka_mechanism", " or ".join(MECHANISMS))
         for name in ("partitions", "replication", "memory_mb", "timeout", "session_timeout"):
             value = getattr(self, name)
-            _require(value is None or 0 < value < 2**31, name, "a number above 0")
+            _require(value is None or 0 < value < 2_000_000, name, "above 0 and below 2,000,000")
 
     @property
     def brokers(self) -> list[str]:
@@ -76,6 +79,12 @@ class Deployment:
 
 def variable(setting: str) -> str:
     return f"ROUGHSTREAM_{setting.upper()}"
+
+
+def _password_is_whole(url: str) -> bool:
+    """Cut short at one of these, its start would be taken for a host, and shown in errors."""
+    before_the_host = url.partition("://")[2].rpartition("@")[0]
+    return url.startswith("unix:///") or not re.search("[/?#]", before_the_host)
 
 
 def _require(holds: bool, setting: str, expected: str) -> None:

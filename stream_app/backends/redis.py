@@ -9,6 +9,7 @@ The space's name is percent-encoded, so it holds no colon and cannot reach anoth
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -17,7 +18,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from stream_app.backends.deployment import Deployment, variable
-from stream_app.errors import BadInput, Unavailable
+from stream_app.errors import BadInput, Unavailable, quoted
 from stream_app.service.ports import NO_SPACE, SETS, STAMP, Fields, Stale, Update, Want
 
 
@@ -36,8 +37,13 @@ class RedisCache:
             self._redis.connection_pool.make_connection()
         except (ValueError, TypeError, redis.RedisError):
             # The library's message may repeat part of the password.
-            advice = "percent-encode any of : / ? # @ in the password"
+            advice = "check its port and its options, and percent-encode the password"
             raise BadInput(f"{variable('redis')} is not a usable URL; {advice}.") from None
+        for option in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
+            # The library would report a missing file as a failure to connect, without its name.
+            file = self._redis.get_connection_kwargs().get(option)
+            if file and not Path(file).is_file():
+                raise BadInput(f"{variable('redis')}: {option} names no file: {quoted(file, 300)}")
 
     def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]:
         with self._translating(), self._redis.pipeline() as multi:

@@ -1,7 +1,6 @@
 """aiokafka for threads that block: its event loop runs in a thread of its own."""
 
 import asyncio
-import logging
 import ssl
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -13,7 +12,8 @@ from aiokafka import AIOKafkaClient, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from stream_app.backends.deployment import Deployment
-from stream_app.errors import BadInput, Unavailable
+from stream_app.backends.kafka.greeting import naming_the_cause
+from stream_app.errors import BadInput, Unavailable, quoted
 
 Result = TypeVar("Result")
 
@@ -21,20 +21,6 @@ _RETRY_SECONDS = 0.1
 _CLOSE_SECONDS = 1.0
 # A batch stays under a broker's default limit. A longer message travels alone.
 _BATCH_BYTES = 900_000
-
-
-class _LastComplaint(logging.Handler):
-    """aiokafka logs why it could not connect, a bad password for one, but does not raise it."""
-
-    text = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Unable connect"):
-            self.text = record.getMessage()
-
-
-_complaint = _LastComplaint()
-logging.getLogger("aiokafka").addHandler(_complaint)
 
 
 def client_options(deployment: Deployment) -> dict[str, Any]:
@@ -49,9 +35,12 @@ def client_options(deployment: Deployment) -> dict[str, Any]:
         try:
             options["ssl_context"] = tls = ssl.create_default_context(cafile=deployment.kafka_ca)
             if deployment.kafka_cert:
-                tls.load_cert_chain(deployment.kafka_cert, deployment.kafka_key)
+                # Without a password, OpenSSL would ask the terminal for an encrypted key's.
+                tls.load_cert_chain(deployment.kafka_cert, deployment.kafka_key, password="")
         except OSError as error:
-            raise BadInput(f"Cannot load the certificates for Kafka: {error}") from None
+            files = deployment.kafka_ca, deployment.kafka_cert, deployment.kafka_key
+            named = quoted([str(file) for file in files if file], 900)
+            raise BadInput(f"Cannot load the certificates for Kafka, {named}: {error}") from None
     if deployment.kafka_username:
         options["security_protocol"] = f"SASL_{options['security_protocol']}"
         options["sasl_mechanism"] = deployment.kafka_mechanism
@@ -93,7 +82,7 @@ class Connection:
                     async with self._client() as client:
                         return await question(client)
                 except KafkaError as error:
-                    if not error.retriable or "Authentication" in _complaint.text:
+                    if not error.retriable:
                         raise
                     failures[:] = [error]
                 await asyncio.sleep(_RETRY_SECONDS)
@@ -110,7 +99,8 @@ class Connection:
             **self.options, enable_idempotence=True, max_batch_size=_BATCH_BYTES, **options
         )
         try:
-            await producer.start()
+            with naming_the_cause():
+                await producer.start()
         except BaseException:
             await producer.client.close()
             raise
@@ -154,8 +144,8 @@ class Connection:
         client = AIOKafkaClient(**self.options) if fresh else self._idle.pop()
         try:
             if fresh:
-                _complaint.text = ""
-                await client.bootstrap()
+                with naming_the_cause():
+                    await client.bootstrap()
             yield client
         except BaseException:
             await client.close()
@@ -164,6 +154,4 @@ class Connection:
 
     def _unavailable(self, error: BaseException) -> Unavailable:
         reason = str(error) or "it did not answer in time"
-        if "bootstrap" in reason and _complaint.text:
-            reason = _complaint.text.partition('": ')[2] or reason
         return Unavailable(f"cannot use Kafka at {self.deployment.kafka}: {reason}")

@@ -17,11 +17,14 @@ for _, partition in ipairs(KEYS) do
     if head.damaged then return redis.error_reply("DAMAGED this space's log cannot be replayed") end
     if head.structures == 0 then return redis.error_reply("EMPTY this space has no structures") end
 
-    local sets = partition .. ":" .. percent_encoded(space) .. ":sets:" .. model
-    local lower, upper = sets .. ":lower:" .. class, sets .. ":upper:" .. class
+    local keys = partition .. ":" .. percent_encoded(space) .. ":sets:"
+    local lower, upper = keys .. model .. ":lower:" .. class, keys .. model .. ":upper:" .. class
     -- GETBIT would read a missing key as an empty set.
     if redis.call("EXISTS", lower, upper) < 2 then
       return redis.error_reply("MISSING no such model or class, or the cache has lost the set")
+    end
+    if redis.call("GETBIT", keys .. "present", position) == 0 then
+      return redis.error_reply("ABSENT no object is at this position")
     end
     local bits = redis.call("GETBIT", lower, position) .. redis.call("GETBIT", upper, position)
     local regions = {["11"] = "accept", ["01"] = "defer", ["10"] = "conflict", ["00"] = "reject"}

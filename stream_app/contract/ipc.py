@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 
 from stream_app.core.arrow import as_arrow
@@ -11,13 +12,14 @@ from stream_app.errors import Code, Refusal
 
 MAGIC = b"\xff\xff\xff\xff"
 _METADATA_KEY = b"roughstream.command"
+_OTHER_SCALARS = (pa.null(), pa.bool_(), pa.string(), pa.large_string(), pa.string_view())
 _CELL_BYTES = {pa.null(): 9}
 # Each array that a batch describes takes about this many times its description.
 _GROWTH_OF_METADATA = 16
 
 
 def can_carry(kind: pa.DataType) -> bool:
-    """Only types whose size in memory is bounded by their size in the stream."""
+    """Only types whose size in memory can be told before they are read."""
     types = pa.types
     if types.is_dictionary(kind):
         return _is_scalar(kind.value_type)
@@ -56,6 +58,8 @@ def read(
             # Nulls and booleans take little or no room in the stream, and some in memory.
             widths = (_CELL_BYTES.get(kind, 1) for kind in table.schema.types)
             limits.require("command_bytes", table.num_rows * sum(widths))
+            table.validate()
+            limits.require("command_bytes", sum(map(_viewed_bytes, table.columns)))
         table.validate(full=True)
         if _METADATA_KEY not in (table.schema.metadata or {}):
             raise ValueError(f"the schema has no metadata {_METADATA_KEY.decode()}")
@@ -73,7 +77,18 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _is_scalar(kind: pa.DataType) -> bool:
-    return _is_number(kind) or kind in (pa.null(), pa.bool_(), pa.string(), pa.large_string())
+    return _is_number(kind) or kind in _OTHER_SCALARS
+
+
+def _viewed_bytes(column: pa.ChunkedArray) -> int:
+    """String views may all show the same long text, which reading them would copy for each."""
+    size = 0
+    for chunk in column.chunks:
+        values = chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk
+        if pa.types.is_string_view(values.type) and len(values):
+            views = np.frombuffer(values.buffers()[1], np.uint32, 4 * len(values))
+            size += int(views[::4].sum(dtype=np.uint64))
+    return size
 
 
 def _path(name: str) -> tuple[str, ...]:

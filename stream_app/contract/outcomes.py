@@ -30,6 +30,7 @@ class Cause(Place):
     name: str | None = Field(description="The structure that the command names.")
     id: str | None = Field(description="The command's id.")
     digest: str | None = Field(default=None, description="Of the content, if there is an id.")
+    upload: str | None = Field(default=None, description="Its upload id, if it came in chunks.")
     chunks: list[int] | None = Field(default=None, description="Their offsets, in index order.")
     origin: Place | None = Field(default=None, description="Where it landed, if not at home.")
 

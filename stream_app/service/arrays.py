@@ -8,12 +8,12 @@ import orjson
 from numpy.typing import NDArray
 
 from stream_app.core.approximations import Approximations
-from stream_app.core.arrow import buffers_of, text_from_buffers
-from stream_app.core.bits import Bits
+from stream_app.core.arrow import text_from_buffers
+from stream_app.core.bits import WORD, Bits
 from stream_app.core.ids import Ids
 from stream_app.core.population import Population
 from stream_app.service.ports import SETS, Fields
-from stream_app.service.stored import OBJECTS, Stored, set_fields
+from stream_app.service.stored import OBJECTS, PRESENT, Stored, set_fields
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -42,30 +42,34 @@ def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
 
 
 def population_arrays(people: Population) -> Arrays:
-    bounds, text = buffers_of(people.ids.named)
-    numbers = {"present": people.present, "labels": people.labels, "sizes": people.sizes}
-    return {**numbers, "id_bounds": bounds, "id_text": text}
+    bounds, text = people.ids.buffers
+    return {"labels": people.labels, "sizes": people.sizes, "id_bounds": bounds, "id_text": text}
 
 
 def population_of(stored: Stored) -> Population:
     head, arrays = stored.head, from_fields(stored.fields[OBJECTS])
     ids = Ids(head["numbered"], text_from_buffers(arrays["id_bounds"], arrays["id_text"]))
-    return Population(ids, arrays["present"], arrays["labels"], head["classes"], arrays["sizes"])
+    present = _bits_of(stored, [PRESENT], len(arrays["labels"]) // WORD)
+    return Population(ids, present, arrays["labels"], head["classes"], arrays["sizes"])
 
 
-def bitmaps(sets: Mapping[str, Bits], classes: list[str]) -> dict[str, bytes]:
+def bitmaps(sets: Mapping[str, Bits], people: Population) -> dict[str, bytes]:
     """Without zeros at the end, as GETBIT reads past the end as zero."""
-    rows = (row for bits in sets.values() for side in bits for row in side)
-    names = set_fields(sets, classes)
+    rows = [people.present, *(row for bits in sets.values() for side in bits for row in side)]
+    names = [PRESENT, *set_fields(sets, people.classes)]
     return {name: row.tobytes().rstrip(b"\0") for name, row in zip(names, rows, strict=True)}
+
+
+def _bits_of(stored: Stored, names: list[str], words: int) -> Bits:
+    rows = (stored.fields[SETS][name][: 8 * words].ljust(8 * words, b"\0") for name in names)
+    return np.frombuffer(bytearray().join(rows), np.uint64)
 
 
 def approximations_of(stored: Stored, people: Population) -> Approximations:
     head, words, sets = stored.head, len(people.present), {}
     for model in head["sizes"]:
         names = set_fields([model], people.classes)
-        rows = (stored.fields[SETS][name][: 8 * words].ljust(8 * words, b"\0") for name in names)
-        sets[model] = np.frombuffer(bytearray().join(rows), np.uint64).reshape(2, -1, words)
+        sets[model] = _bits_of(stored, names, words).reshape(2, -1, words)
     return Approximations(
         people.ids, people.present, people.labels, people.classes, sets, head["structures"] > 0
     )

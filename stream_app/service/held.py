@@ -119,7 +119,7 @@ class HeldSpace:
             yield sections[OBJECTS].replace(arrays.to_fields(arrays.population_arrays(people)))
         tally = {} if fold.tally is None else {TALLY: fold.tally}
         yield sections[TALLY].replace(arrays.to_fields(tally))
-        yield sections[SETS].replace(arrays.bitmaps(fold.sets, people.classes))
+        yield sections[SETS].replace(arrays.bitmaps(fold.sets, people))
         yield sections[IDS].change({id: self._ids[id] for id in self._unsaved_ids})
         yield head_update(self.head())
         self._unsaved_ids, self._unsaved_structures, self._unsaved_objects = [], set(), False

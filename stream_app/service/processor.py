@@ -100,16 +100,19 @@ class Processor:
 
     def _take(self, record: Record, batch: Batch, fault: str | None) -> None:
         space = _space_named(record.key)
-        if space is not None and (home := self._log.home(space.encode())) != record.partition:
-            batch.forwards.append((home, pointer_to(record)))
-            return
         subject = _Subject(_cause(record.partition, record.offset, origin_of(record)), space)
+        if self._forward(subject, batch):
+            return
         try:
-            payload = self._assemble(self._sources.followed(record), subject, batch)
+            record = self._sources.followed(record)
+            payload = self._assemble(record, subject, batch)
             if payload is not None:
                 self._carry_out(record.key, payload, subject, batch, fault)
         except Refusal as refusal:
-            self._reject(subject, refusal.code, str(refusal), batch)
+            # Whoever watches the space should see that a producer has the key wrong.
+            misplaced = refusal.code == Code.WRONG_KEY and "chunks" not in subject.cause
+            if not (misplaced and self._forward(subject, batch)):
+                self._reject(subject, refusal.code, str(refusal), batch)
         except DamagedLog as damage:
             self._reject(subject, Code.DAMAGED_LOG, str(damage), batch)
         except (Stale, Unavailable):
@@ -119,6 +122,14 @@ class Processor:
                 raise _Fault(record.offset, error) from error
             self._reject(subject, Code.INTERNAL_ERROR, _apology(fault), batch)
 
+    def _forward(self, subject: _Subject, batch: Batch) -> bool:
+        """Pass the command on if its space's home is another partition."""
+        cause, space = subject.cause, subject.space
+        if space is None or (home := self._log.home(space.encode())) == cause["partition"]:
+            return False
+        batch.forwards.append((home, pointer_to(cause.get("origin", cause), space)))
+        return True
+
     def _assemble(self, record: Record, subject: _Subject, batch: Batch) -> bytes | None:
         """The whole command, or None while chunks of it are missing."""
         if UNREAD in record.headers:
@@ -127,7 +138,9 @@ class Processor:
         chunk = chunk_of(record.headers)
         if chunk is None:
             return record.value
+        subject.cause["upload"] = chunk.upload
         arrival = Upload(
+            id=chunk.upload,
             space=subject.space or "",
             offsets=[],
             bytes=len(record.value),
@@ -161,8 +174,8 @@ class Processor:
         held = self._store.get(keyed_as) if keyed_as and keyed_as == subject.space else None
         subject.version = held.version if held else None
         command = parse_command(fields)
-        if command.space != keyed_as:
-            given = "no key" if key is None else f"the key {quoted(keyed_as or key)}"
+        if not command.space == keyed_as == _space_named(key):
+            given = "no key" if key is None else f"the key {quoted(_space_named(key) or key)}"
             needed = f"it must be the space's name, {quoted(command.space)}, in UTF-8"
             raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
         if fault is not None:
@@ -183,6 +196,7 @@ class Processor:
     def _abandon(self, abandoned: Iterable[Abandoned], batch: Batch) -> None:
         for upload, reason in abandoned:
             cause = _cause(self._store.partition, upload["last"], upload["origin"])
+            cause["upload"] = upload["id"]
             self._reject(_Subject(cause, upload["space"] or None), Code.ABANDONED, reason, batch)
 
     def _reject(self, subject: _Subject, code: Code, message: str, batch: Batch) -> None:

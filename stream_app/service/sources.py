@@ -5,6 +5,7 @@ header names where it lies. A pointer always fits the broker's limit, as a longe
 """
 
 import re
+from collections.abc import Mapping
 
 from stream_app.service.ports import Log, Message, Record
 
@@ -13,8 +14,8 @@ _PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
 _KEPT_BYTES = 64 << 20
 
 
-def pointer_to(record: Record) -> Message:
-    return Message(record.key, b"", {ORIGIN: b"%d:%d" % (record.partition, record.offset)})
+def pointer_to(place: Mapping[str, int], space: str) -> Message:
+    return Message(space.encode(), b"", {ORIGIN: b"%d:%d" % (place["partition"], place["offset"])})
 
 
 def origin_of(record: Record) -> dict[str, int] | None:
@@ -38,9 +39,9 @@ class Sources:
         """A pointer with the content that it points to. One that points nowhere stays empty."""
         origin = origin_of(record)
         original = self._take(**origin) if origin else None
-        if original is None or original.key != record.key:
+        if original is None:
             return record
-        return record._replace(value=original.value, headers=original.headers)
+        return record._replace(key=original.key, value=original.value, headers=original.headers)
 
     def keep(self, record: Record) -> None:
         if self._bytes > _KEPT_BYTES:

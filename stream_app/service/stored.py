@@ -4,7 +4,7 @@
     structures        by name: the description, the sizes, and where the granules are
     granules:<order>  one structure's arrays
     objects, tally    the population's arrays, and the consensus votes
-    sets              one bitmap by model, side and class
+    sets              one bitmap by model, side and class, and one of the objects present
     ids               by command id: the version that it made, and its digest
 
 The head holds the checksums of the sections, and `structures` those of the granules.
@@ -33,6 +33,7 @@ from stream_app.service.ports import (
 from stream_app.service.sections import Section, hash_field
 
 STRUCTURES, OBJECTS, TALLY, IDS = "structures", "objects", "tally", "ids"
+PRESENT = "present"
 _HEAD, _CHECKSUM = "space:", "checksum:"
 
 
@@ -141,7 +142,7 @@ class Shelf:
             if "damaged" in head:
                 raise DamagedLog(head["damaged"])  # type: ignore[typeddict-item]
             # Only the head knows which sets there are, so the first round asks for none.
-            asked, names = names, set_fields(head["sizes"], head["classes"])
+            asked, names = names, [PRESENT, *set_fields(head["sizes"], head["classes"])]
             if SETS not in sections or asked == names:
                 break
         stored = Stored(head, dict(zip(sections, fields, strict=True)), {})

@@ -17,6 +17,7 @@ _ANSWERS_REMEMBERED, _REMEMBERED_SECONDS = 1024, 3600
 class Upload(TypedDict):
     """`offsets` goes by index. `last` is the latest chunk's offset, and `seen` its time."""
 
+    id: str
     space: str
     offsets: list[int | None]
     bytes: int

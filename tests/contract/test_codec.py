@@ -85,7 +85,7 @@ def test_dictionaries_that_cannot_be_joined_are_malformed():
         (stream({"/columns/c": [1]}, None), "no metadata"),
         (stream({"/columns/c": [b"x"]}), "binary"),
         (stream({"/columns/c": [[[1]]]}), "list<item: list"),
-        (stream({"/columns/c": pa.array(["x"], pa.string_view())}), "string_view"),
+        (stream({"/columns/c": pa.array([b"x"], pa.binary_view())}), "binary_view"),
         (stream({"/columns/c": pa.array([b"\xff"]).view(pa.string())}), "UTF8"),
         (stream({"/columns/c": [1, 2]})[:-16], "Arrow stream"),
     ],

@@ -32,6 +32,7 @@ ARRAYS = [
     pa.array([True, None, False]),
     pa.array(["1", "2", "3"]),
     pa.array(["", None, "é"], pa.large_string()),
+    pa.array(["short", None, "too long to lie in its view"], pa.string_view()),
     pa.array(["a", "b", "a"]).dictionary_encode(),
     pa.array([None, None, None], pa.string()).dictionary_encode(),
     pa.array([5, 6, None]).dictionary_encode(),

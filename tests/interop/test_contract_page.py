@@ -152,3 +152,13 @@ def test_a_wrong_key_is_rejected_under_the_commands_own_space(wire, space, key):
     seen = wire.ask(key, CREATE | {"space": space})
     assert (seen.event["code"], seen.key, seen.event["version"]) == ("wrong_key", space, None)
     assert seen.partition == seen.event["cause"]["partition"]
+
+
+@pytest.mark.parametrize("key", [None, "a", "b", "c"])
+def test_whoever_watches_a_space_sees_a_wrong_key(client, space, key):
+    watching = client.events(space)
+    producer = Producer({"bootstrap.servers": client.deployment.kafka})
+    command = {"type": "remove_structure", "space": space, "name": "a"}
+    producer.produce("roughstream.commands", json.dumps(command), key)
+    assert producer.flush(30) == 0
+    assert next(iter(watching))["code"] == "wrong_key"

@@ -47,6 +47,9 @@ def last_moved(log: Log, space: str, position: int, version: int) -> dict[str, M
     mirror, latest = Mirror(), {}
     for event in changes(log, space):
         with blaming_the_log(event):
+            if event["encoding"] == "roaring":
+                # Its sets go by position, and learning the ids would take most of the time.
+                event["objects_added"] = []
             moves, cause = mirror.apply(event), event["cause"]
         for (model, _, _), added, removed in moves:
             if position in added or position in removed:

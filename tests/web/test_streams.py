@@ -67,6 +67,8 @@ def test_the_feed_has_counts_in_place_of_lists(site, encoding):
     }
     assert briefs[2]["models"] == site.client.summary("s")["models"]
     assert len(json.dumps(briefs)) < 2500
+    moves = [site.client.explain("s", id)["last_moved"]["pessimistic"]["name"] for id in (10, 11)]
+    assert moves == ["most", "all"]
 
 
 def test_the_feed_describes_one_of_many_classes(site):

@@ -31,6 +31,7 @@ function report(answer, label) {
   const labelling = answer.label === null ? "unlabelled" : ["labelled ", named(answer.label)];
   const opening = h("p.muted", `At version ${answer.version}, `, labelling, ".");
   if (!answer.votes.length) return [opening, h("p.nothing", "There is no structure to vote yet.")];
+  if (label === null) return [opening, h("p.nothing", "There is no class to vote for yet.")];
   const models = Object.keys(answer.regions).map((model) => modelRow(answer, model, label));
   const lower = answer.votes.filter((vote) => vote.lower === label).length;
   const upper = answer.votes.filter((vote) => vote.upper.includes(label)).length;

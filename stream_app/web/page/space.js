@@ -89,13 +89,7 @@ export function showSpace(main, name, query, signal) {
   const [isNewScreen, isNewProblem, hasNewClasses] = Array.from({ length: 3 }, changeDetector);
   function draw() {
     view = viewOf(log, summary, chosen);
-    const screen = !log.isLoaded
-      ? "loading"
-      : !view.latest
-        ? "absent"
-        : view.isBare
-          ? "bare"
-          : "full";
+    const screen = screenOf(log, view);
     if (isNewScreen(screen)) fill(body, screens[screen]());
     body.hidden = screen === "loading" && log.problem !== null;
     actions.hidden = !view.latest && log.problem?.code !== "damaged_log";
@@ -127,6 +121,12 @@ export function showSpace(main, name, query, signal) {
     for (const part of [tiles, charts, slider, objects]) part.update(view);
   }
   draw();
+}
+
+function screenOf(log, view) {
+  if (!log.isLoaded) return "loading";
+  if (!view.latest) return "absent";
+  return view.isBare ? "bare" : "full";
 }
 
 function showStatus(status, log, view) {

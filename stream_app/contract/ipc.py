@@ -1,5 +1,6 @@
 """The Arrow form of a command: an IPC stream with the other fields as JSON in its metadata."""
 
+import io
 import struct
 from collections.abc import Mapping
 
@@ -35,10 +36,10 @@ def pointer(path: tuple[str, ...]) -> str:
 def write(envelope: bytes, columns: Mapping[tuple[str, ...], pa.Array]) -> bytes:
     names, metadata = list(map(pointer, columns)), {_METADATA_KEY: envelope}
     batch = pa.RecordBatch.from_arrays(list(columns.values()), names, metadata=metadata)
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
-    return bytes(sink.getvalue().to_pybytes())
+    return sink.getvalue()
 
 
 def read(

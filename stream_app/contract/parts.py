@@ -1,5 +1,6 @@
 """A change as one event, or as several parts that each fit a Kafka message."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any
@@ -10,6 +11,7 @@ from orjson import Fragment
 from stream_app.contract import MESSAGE_BYTES, roaring
 from stream_app.contract.id_lists import IdLists
 from stream_app.contract.merging import Event
+from stream_app.contract.roaring_writer import serialize
 from stream_app.core.change import Change
 from stream_app.core.ids import Members
 
@@ -89,7 +91,7 @@ def _bitmaps(members: Members) -> Iterator[bytes]:
     for first in range(0, len(bits), _PIECE_WORDS):
         piece = bits[first : first + _PIECE_WORDS]
         if piece.any():
-            yield b'"%b"' % roaring.encode(piece, first)
+            yield b'"%b"' % b64encode(serialize(piece, first))
 
 
 def _fitting(items: list[Any], container: Callable[[Any], Any]) -> list[bytes]:

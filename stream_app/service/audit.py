@@ -13,6 +13,7 @@ from pyroaring import BitMap
 from stream_app import naca
 from stream_app.contract import commands, roaring
 from stream_app.contract.mirror import Mirror, SetName, describe
+from stream_app.contract.roaring_writer import to_bitmap
 from stream_app.core.bits import SIDES, widened
 from stream_app.errors import DamagedLog, quoted
 from stream_app.service.deciding import recorded_relation
@@ -127,7 +128,7 @@ class _Replay:
     def _against_cache(self, cached: Snapshot, result: naca.Result) -> Difference | None:
         held, summary = cached.approximations, cached.summary
         sets = {
-            (model, label, side): roaring.to_bitmap(bits[row, index])
+            (model, label, side): to_bitmap(bits[row, index])
             for model, bits in held.sets.items()
             for index, label in enumerate(held.classes)
             for row, side in enumerate(SIDES)
@@ -137,7 +138,7 @@ class _Replay:
             return _difference("cache", self.version, "the cache has other object ids")
         measures = {"models": summary["models"], "structures": summary["structure_measures"]}
         expected = {"models": result.models, "structures": result.structures}
-        present = roaring.to_bitmap(held.present)
+        present = to_bitmap(held.present)
         return self._compare_sets("cache", self.version, present, sets, result) or (
             _compare_measures("cache", self.version, measures, expected)
         )
@@ -206,4 +207,4 @@ def _difference(source: Source, version: int, message: str) -> Difference:
 
 
 def _bitmap(packed: NDArray[np.uint8]) -> BitMap:
-    return roaring.to_bitmap(widened(packed, len(packed) + -len(packed) % 8).view(np.uint64))
+    return to_bitmap(widened(packed, len(packed) + -len(packed) % 8).view(np.uint64))

@@ -14,6 +14,7 @@ from stream_app.contract import MESSAGE_BYTES, parts, roaring
 from stream_app.contract.merging import merge
 from stream_app.contract.mirror import Mirror
 from stream_app.contract.outcomes import OUTCOME
+from stream_app.contract.roaring_writer import serialize, to_bitmap
 from stream_app.core import steps
 from stream_app.core.bits import pack
 from stream_app.core.limits import LIMITS, LONGEST_NAME
@@ -38,7 +39,7 @@ def test_our_bitmaps_are_the_portable_format(sizes, cut, skipped):
     flags = flags[: len(flags) - cut]
     positions = np.flatnonzero(flags) + 65536 * skipped
     expected = BitMap(positions.tolist(), optimize=False)
-    assert roaring.serialize(pack(flags), 1024 * skipped) == expected.serialize()
+    assert serialize(pack(flags), 1024 * skipped) == expected.serialize()
     assert roaring.decode(roaring.encode_positions(positions)) == expected
 
 
@@ -94,11 +95,11 @@ def test_parts_fit_a_message_and_fold_to_the_state(shape):
         assert whole["measures"]["models"] == change.models
         assert whole["measures"]["structures"] == change.structures
         mirror.apply(whole)
-        assert mirror.present == roaring.to_bitmap(state.population.present)
+        assert mirror.present == to_bitmap(state.population.present)
         for model, sides in state.fold.sets.items():
             for side, rows in zip(("lower", "upper"), sides, strict=True):
                 for label, bits in zip(state.population.classes, rows, strict=True):
-                    assert mirror.sets[model, label, side] == roaring.to_bitmap(bits)
+                    assert mirror.sets[model, label, side] == to_bitmap(bits)
     assert mirror.ids(mirror.present) == state.approximations.objects.tolist()
     assert max(counts) > 1
 

@@ -10,6 +10,8 @@ from stream_app.service.history import changes
 from stream_app.service.ports import Event, Log
 from stream_app.service.sources import Sources
 
+_SIGNS_OF_DAMAGE = LookupError, TypeError, AttributeError, AssertionError, ValueError, OverflowError
+
 
 def accepted(log: Log, space: str, end: int | None = None) -> Iterator[tuple[Event, Command]]:
     sources, home, offset = Sources(log), log.home(space.encode()), -1
@@ -39,7 +41,7 @@ def blaming_the_log(event: Event) -> Iterator[None]:
     """An accepted command cannot be refused, and our own events lack no field."""
     try:
         yield
-    except (Refusal, LookupError, TypeError, AttributeError, AssertionError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         reason = error if isinstance(error, Refusal) else quoted(error, 200)
         raise DamagedLog(f"version {event['version']} cannot be replayed: {reason}") from error
 

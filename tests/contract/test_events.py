@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import orjson
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pyroaring import BitMap
 
@@ -131,6 +131,7 @@ def test_the_mirror_refuses_an_event_that_contradicts_it(change, cause):
 
 @seeded(200)
 @given(st.sampled_from(["ids", "positions", "added", "removed", "class", "size"]), json_values)
+@example("positions", [-1])
 def test_an_altered_event_is_applied_or_blamed_on_the_log(field, value):
     joining = {"ids": ["z"], "positions": [2]} | {field: value}
     change = move(added=["z"], size=2) | {field: value}

@@ -1,13 +1,11 @@
 """Deployments of their own on the shared servers."""
 
-import sys
-from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
 from scripts.servers import Worker
-from tests.operations.operating import connected
+from tests.operations.operating import HURRIED, connected
 
 
 def _new_deployment(servers):
@@ -23,8 +21,7 @@ def unused(servers):
 
 @pytest.fixture(scope="session")
 def worker(servers):
-    hurried = sys.executable, str(Path(__file__).with_name("hurried_worker.py"))
-    with Worker(_new_deployment(servers), hurried) as worker:
+    with Worker(_new_deployment(servers), HURRIED) as worker:
         yield worker
 
 

@@ -17,6 +17,7 @@ from stream_app.backends.doctor import examine
 from stream_app.service.history import Tail
 
 PATIENCE = 90
+HURRIED = sys.executable, str(Path(__file__).with_name("hurried_worker.py"))
 
 
 def connected(environment):

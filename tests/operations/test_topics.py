@@ -13,6 +13,7 @@ from confluent_kafka.admin import (
     NewTopic,
 )
 
+from scripts.servers import Worker
 from stream_app import BadInput
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka import marks, topics
@@ -21,7 +22,14 @@ from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.publisher import Publisher
 from stream_app.service.ports import Message
 from stream_app.service.processor import Batch
-from tests.operations.operating import complaints, connected, eventually, roughstream
+from tests.operations.operating import (
+    HURRIED,
+    complaints,
+    connected,
+    creation,
+    eventually,
+    roughstream,
+)
 
 
 def done(futures):
@@ -86,13 +94,18 @@ def test_a_worker_refuses_a_topic_with_the_brokers_defaults(admin, unused):
     assert "Traceback" not in finished.stderr
 
 
-def test_more_partitions(admin, unused, log):
-    done(admin.create_partitions([NewPartitions(log.topics.commands, 3)]))
-    assert "commands has 3" in complaint(unused, "as many partitions")
-    done(admin.create_partitions([NewPartitions(topic, 3) for topic in log.topics[1:]]))
-    assert "export-log" in complaint(unused, "was 2 and is now 3")
-    with connected(unused) as client, pytest.raises(BadInput, match="had 2 partitions"):
-        client.create("s", [1], beta=0.1)
+def test_more_partitions_stop_the_worker_and_every_space_can_be_exported(admin, unused, tmp_path):
+    commands, *others = topics.Topics.of(Deployment.from_environment(unused))
+    with Worker(unused, HURRIED) as worker, connected(unused) as client:
+        list(client.send_all(map(creation, "abcdef")))
+        done(admin.create_partitions([NewPartitions(commands, 3)]))
+        assert "commands has 3" in complaint(unused, "as many partitions")
+        done(admin.create_partitions([NewPartitions(topic, 3) for topic in others]))
+        assert "export-log" in complaint(unused, "had 2 partitions and now have 3")
+        eventually(lambda: not worker.running)
+        assert "partitions" in worker.log_file.read_text().splitlines()[-1]
+    with connected(unused) as client:
+        assert [client.export_log(space, tmp_path / space) for space in "abcdef"] == [1] * 6
 
 
 @pytest.mark.parametrize("name", ["commands", "events"])

@@ -5,15 +5,18 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.error import HTTPError
 
 import orjson
 import psutil
 import pytest
 
+from scripts.servers import Redis, Worker
 from stream_app import BadInput
 from stream_app.backends.kafka.monitoring import serving_health
 from tests.operations.operating import (
+    HURRIED,
     PATIENCE,
     Stranger,
     complaints,
@@ -29,6 +32,11 @@ from tests.operations.operating import (
 def listening(pid):
     sockets = psutil.Process(pid).net_connections()
     return {tuple(each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def heavy_command(space, gate):
+    command = {"type": "add_structure", "space": space, "name": "a", "columns": {"a": [1, 2]}}
+    return command | {"source": {"busy_while": str(gate)}}
 
 
 def test_a_plain_worker_opens_no_port_ignores_faust_and_stops_cleanly(unused, tmp_path):
@@ -77,6 +85,32 @@ def test_probes(worker):
         worker.get("/")
 
 
+def test_an_outage_fails_only_readiness_and_sigterm_ends_a_busy_worker(unused, tmp_path):
+    def is_ready():
+        with suppress(HTTPError):
+            return worker.get("/ready")
+
+    gate = tmp_path / "gate"
+    gate.touch()
+    with Redis(tmp_path) as cache:
+        environment = unused | {"ROUGHSTREAM_REDIS": cache.url}
+        with Worker(environment, HURRIED) as worker, connected(environment) as client:
+            cache.kill()
+            eventually(lambda: metric(worker, "roughstream_retries_total") and not is_ready())
+            assert worker.get("/live")
+            cache.start()
+            eventually(is_ready)
+            stranger = Stranger(client, "s")
+            stranger.send(creation("s"))
+            stranger.send(orjson.dumps(heavy_command("s", gate)))
+            stranger.flush()
+            eventually(gate.read_text)
+            os.kill(worker.pid, signal.SIGTERM)
+            assert worker._process.wait(PATIENCE) == 0
+    lines = map(orjson.loads, worker.log_file.read_text().splitlines())
+    assert any("cannot use Redis" in line["message"] for line in lines)
+
+
 def test_metrics_count_what_happened(served, worker, space):
     def counts():
         kinds = "changed", "duplicate", "rejected"
@@ -98,11 +132,10 @@ def test_a_heavy_space_shows_as_lag_and_stalls_no_other_partition(served, worker
         "name": "roughstream_lag_offsets",
         "partition": str(served._backend.log.home(space.encode())),
     }
-    command = {"type": "add_structure", "space": space, "name": "a", "columns": {"a": [1, 2]}}
     served.send(creation(space))
     gate.touch()
     with ThreadPoolExecutor() as threads:
-        heavy = threads.submit(served.send, command | {"source": {"busy_while": str(gate)}})
+        heavy = threads.submit(served.send, heavy_command(space, gate))
         try:
             eventually(gate.read_text)
             served.send(creation(light))

@@ -11,6 +11,7 @@ from stream_app.backends.kafka.log import KafkaLog
 
 _SMALLEST_MESSAGE_LIMIT = 1_000_000
 _START_OVER = "Restore the topics, or import backups from export-log under another prefix."
+_MOVE = "Run export-log for each space, and import the files under another prefix."
 
 
 def faults(log: KafkaLog) -> Iterator[str]:
@@ -23,10 +24,13 @@ def faults(log: KafkaLog) -> Iterator[str]:
     counts = {topic: shapes[topic].partitions for topic in names}
     if len(set(counts.values())) > 1:
         listed = ", ".join(f"{topic} has {count}" for topic, count in counts.items())
-        yield f"The topics must have as many partitions as each other, but {listed}. {_START_OVER}"
+        yield f"The topics must have as many partitions as each other, but {listed}. {_MOVE}"
         return
-    for partition in range(counts[names.commands]):
-        for loss in _losses(log, partition, counts[names.commands]):
+    if log.partitions != (count := counts[names.commands]):
+        yield f"The topics had {log.partitions} partitions and now have {count}. {_MOVE}"
+        return
+    for partition in range(log.partitions):
+        for loss in _losses(log, partition):
             yield f"Partition {partition}: {loss}. {_START_OVER}"
 
 
@@ -62,7 +66,7 @@ def _setting_faults(log: KafkaLog) -> Iterator[str]:
             )
 
 
-def _losses(log: KafkaLog, partition: int, partitions: int) -> Iterator[str]:
+def _losses(log: KafkaLog, partition: int) -> Iterator[str]:
     names = log.topics
     for topic in (names.commands, names.events):
         if start := log.start(topic, partition):
@@ -72,8 +76,8 @@ def _losses(log: KafkaLog, partition: int, partitions: int) -> Iterator[str]:
     if mark is None:
         if published:
             yield f"there are events, but {names.marks} does not say which commands they answer"
-    elif mark.partitions != partitions:
-        yield f"the number of partitions was {mark.partitions} and is now {partitions}"
+    elif mark.partitions != log.partitions:
+        yield f"the number of partitions was {mark.partitions} and is now {log.partitions}"
     elif log.end(names.commands, partition, settled=False) < mark.next:
         yield f"{names.commands} has lost commands that were answered"
     elif log.written(partition) < mark.events:

@@ -36,16 +36,14 @@ class KafkaLog:
 
     @cached_property
     def partitions(self) -> int:
+        """As many as there were at first, so that spaces can be exported if some were added."""
         deployment = self.connection.deployment
         count = self.connection.ask(lambda client: topics.ensure(client, deployment))
         mark = self.mark(0)
-        if mark and mark.partitions != count:
-            raise BadInput(
-                f"{self.topics.commands} had {mark.partitions} partitions and now has {count}, "
-                "so spaces have lost their homes. Restore the topics, or import backups from "
-                "export-log under another ROUGHSTREAM_PREFIX."
-            )
-        return count
+        if mark and mark.partitions > count:
+            lost = f"had {mark.partitions} partitions and now has {count}"
+            raise BadInput(f"{self.topics.commands} {lost}. Run roughstream doctor.")
+        return mark.partitions if mark else count
 
     def home(self, key: bytes) -> int:
         return int(_hash(key) & 0x7FFFFFFF) % self.partitions

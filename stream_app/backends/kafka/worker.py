@@ -81,7 +81,7 @@ class Worker:
 
     def assign(self, partitions: set[int]) -> None:
         if max(partitions, default=0) >= self._log.partitions:
-            self._fail(BadInput(f"{self._log.topics.commands} has gained partitions."))
+            self._fail(BadInput("The commands have gained partitions. Run roughstream doctor."))
         elif not self._stopping.is_set():
             for owner in self._present():
                 owner.revoke()

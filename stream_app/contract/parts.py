@@ -19,6 +19,8 @@ from stream_app.core.ids import Members
 _PIECE_BYTES = 250_000
 # Twenty Roaring containers, which are at most 220,000 bytes in base64.
 _PIECE_WORDS = 20 * 1024
+# Their positions are at most 180,000 bytes as a list.
+_PIECE_OBJECTS = 20_000
 
 
 def split(head: Event, change: Change, objects: int) -> list[bytes]:
@@ -42,7 +44,7 @@ def split(head: Event, change: Change, objects: int) -> list[bytes]:
         part_with(len(text) + 1).setdefault(field, []).append(Fragment(text))
     for group, measures in (("models", change.models), ("structures", change.structures)):
         for name, measured in measures.items():
-            for classes in _fitting(list(measured["classes"].items()), dict):
+            for classes, _ in _fitting(list(measured["classes"].items()), dict):
                 size = len(classes) + 6 * len(name) + 60
                 if parts and name in parts[-1]["measures"][group]:
                     free = 0
@@ -78,12 +80,14 @@ def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
     if as_roaring and members.are_numbered:
         yield from ({"ids": None, "positions": Fragment(each)} for each in _bitmaps(members))
         return
-    start = 0
-    for text, count in _counted_fitting(members.tolist(), list, most=20_000):
-        positions = members.positions[start : start + count]
-        listed = roaring.encode_positions(positions) if as_roaring else positions.tolist()
-        yield {"ids": Fragment(text), "positions": listed}
-        start += count
+    ids = members.to_arrow()
+    # Listing millions at once would hold the interpreter, and with it every other partition.
+    for start in range(0, len(ids), _PIECE_OBJECTS):
+        for text, count in _fitting(ids.slice(start, _PIECE_OBJECTS).to_pylist(), list):
+            positions = members.positions[start : start + count]
+            listed = roaring.encode_positions(positions) if as_roaring else positions.tolist()
+            yield {"ids": Fragment(text), "positions": listed}
+            start += count
 
 
 def _bitmaps(members: Members) -> Iterator[bytes]:
@@ -94,18 +98,12 @@ def _bitmaps(members: Members) -> Iterator[bytes]:
             yield b'"%b"' % b64encode(serialize(piece, first))
 
 
-def _fitting(items: list[Any], container: Callable[[Any], Any]) -> list[bytes]:
-    return [text for text, _ in _counted_fitting(items, container, most=len(items))]
-
-
-def _counted_fitting(
-    items: list[Any], container: Callable[[Any], Any], most: int
-) -> Iterator[tuple[bytes, int]]:
+def _fitting(items: list[Any], container: Callable[[Any], Any]) -> Iterator[tuple[bytes, int]]:
     """Runs of the items as JSON, each short enough, with how many items it holds."""
     text = orjson.dumps(container(items))
-    if len(text) <= _PIECE_BYTES and len(items) <= most:
+    if len(text) <= _PIECE_BYTES:
         yield text, len(items)
         return
-    step = max(1, min(most, int(0.8 * len(items) * _PIECE_BYTES / len(text))))
+    step = max(1, int(0.8 * len(items) * _PIECE_BYTES / len(text)))
     for start in range(0, len(items), step):
-        yield from _counted_fitting(items[start : start + step], container, most)
+        yield from _fitting(items[start : start + step], container)

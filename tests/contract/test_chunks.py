@@ -132,6 +132,7 @@ def test_an_upload_is_given_its_time():
 def test_the_fullest_mark_fits_a_message():
     uploads, place = Uploads(), {"partition": 10**8, "offset": 10**18}
     arrival = {"space": "\1" * LONGEST_NAME, "bytes": 1, "last": 10**18, "seen": 2e9}
+    arrival["id"] = "\1" * 100
     for upload in range(2000):
         uploads.take(arrival | {"origin": place}, Chunk(str(upload), 0, LIMITS.chunks), LIMITS)
         list(uploads.crowded_out(LIMITS))

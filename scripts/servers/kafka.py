@@ -66,6 +66,7 @@ class Kafka(Server):
             "controller.quorum.voters": f"1@{self._controller_address}",
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            "log.cleaner.backoff.ms": 1000,
             "offsets.topic.num.partitions": 2,
             "offsets.topic.replication.factor": 1,
             "transaction.state.log.num.partitions": 2,

@@ -39,7 +39,7 @@ class History:
 
     def __init__(self, space):
         self.space, self.version, self.home = space, 0, None
-        self.sets, self.fingerprints = defaultdict(set), {}
+        self.sets, self.present, self.fingerprints = defaultdict(set), set(), {}
         self._ids, self._positions = {}, {}
 
     def advance(self, parts, command):
@@ -48,6 +48,7 @@ class History:
         for part in parts:
             self._fold(part, here)
         self._enter(command)
+        self.present = set(np.flatnonzero(self._ledger.present).tolist())
         right = naca.approximate(self._ledger).sets
         right = {name: positions_in(bits.tobytes()) for name, bits in right.items()}
         require(occupied(self.sets) == occupied(right), f"{here}: the events differ from NACA")
@@ -119,11 +120,10 @@ class Checker:
         keys = [key.decode() for key in redis.scan_iter(f"{{{prefix}:*:sets:*", 10_000)]
         for space, history in self.histories.items():
             stem = f"{{{prefix}:{history.home}}}:{quote(space, safe='')}:sets:"
-            cached = {}
-            for key in (key for key in keys if key.startswith(stem)):
-                model, side, label = key.removeprefix(stem).rsplit(":", 2)
-                cached[model, label, side] = positions_in(redis.get(key))
-            require(occupied(cached) == occupied(history.sets), f"Redis is wrong about {space}")
+            cached = {key: positions_in(redis.get(key)) for key in keys if key.startswith(stem)}
+            right = {f"{stem}{m}:{side}:{c}": ids for (m, c, side), ids in history.sets.items()}
+            right[f"{stem}present"] = history.present
+            require(occupied(cached) == occupied(right), f"Redis is wrong about {space}")
 
     def check_reads(self, reads):
         for space, published, version, sets in reads:

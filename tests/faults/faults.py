@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 from psutil import STATUS_STOPPED, Process
 
 from stream_app.backends.deployment import Deployment
@@ -25,7 +26,7 @@ KINDS_OF_KEY = ["}", ":sets:*", ":granules:*", ":objects", ":tally", ":structure
 
 
 def trap(run, step, action):
-    provocations = dict.fromkeys(TAKING_OVER, partial(fence_an_owner, run))
+    provocations = dict.fromkeys([*TAKING_OVER, "assignment"], partial(fence_an_owner, run))
     provocations |= dict.fromkeys(["rebuilding", "old command"], partial(lose_a_key, run, "}"))
     provocations["part sent"] = run.load.hurry_wide
     return run.spring(step, action, provocations.get(step, lambda: None))
@@ -66,6 +67,14 @@ def join_or_leave(run):
         run.workers.pop(run.random.randrange(3)).stop()
 
 
+def fail_to_join(run):
+    """With no partition to fetch from, Faust would never hear of it."""
+    worker = run.random.choice(run.workers)
+    worker.kill()
+    run.spring("joining", "raise", worker.start)
+    worker.wait_until_ready()
+
+
 def fence_an_owner(run):
     owner = f"{run.deployment.prefix}.owner-{run.random.randrange(run.deployment.partitions)}"
     _transactional_producer(run, owner)
@@ -87,17 +96,33 @@ def restart_kafka(run):
 
 
 def freeze_kafka(run):
-    with _frozen(run.cluster.kafka):
+    with frozen(run.cluster.kafka):
         time.sleep(run.deployment.timeout + 1)
 
 
 def fail_faust_in_an_outage(run, outage):
     """Faust can neither stop nor start cleanly, and must leave no ghost in the group."""
+    before = _count_in_logs(run, "Faust stopped")
     with outage(run.cluster.kafka):
-        before = _count_in_logs(run, "Faust stopped")
-        trap(run, "polled", "raise")
+        # In the middle of a rebalance nobody polls, and a worker gives Faust up by itself.
+        (run.traps / "polled.raise").touch()
         run.wait_for(lambda: _count_in_logs(run, "Faust stopped") > before, "Faust to stop")
         time.sleep(2)
+        for leftover in run.traps.iterdir():
+            leftover.unlink(missing_ok=True)
+
+
+def compact_the_marks(run):
+    """From now on the broker does so all the time, where it would after months."""
+    admin, topic = AdminClient(librdkafka(run.deployment.kafka)), f"{run.deployment.prefix}.marks"
+    settings = {"segment.ms": "2000", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
+    change = AlterConfigOpType.SET
+    entries = [ConfigEntry(*each, incremental_operation=change) for each in settings.items()]
+    resource = ConfigResource("topic", topic, incremental_configs=entries)
+    admin.incremental_alter_configs([resource])[resource].result()
+    log = run.cluster.kafka.log_file
+    run.wait_for(lambda: f"cleaned log {topic}" in log.read_text(), "the log cleaner")
+    fence_an_owner(run)
 
 
 def flush_redis(run):
@@ -137,7 +162,7 @@ def evict_keys(run):
 
 
 def freeze_redis(run, seconds=0):
-    with _frozen(run.cluster.redis):
+    with frozen(run.cluster.redis):
         _await_a_read_put_off(run)
         time.sleep(max(seconds, run.deployment.timeout))
 
@@ -203,7 +228,7 @@ def _down(server):
 
 
 @contextmanager
-def _frozen(server):
+def frozen(server):
     os.kill(server.pid, signal.SIGSTOP)
     try:
         yield
@@ -224,18 +249,21 @@ FAULTS = {
         for step in ("assigned", "rebuilding", "decided", "marks sent", "committed")
     },
     "join or leave": join_or_leave,
+    "fail to join": fail_to_join,
+    **_traps("assignment", "never"),
     "fence an owner": fence_an_owner,
     **_traps("delivered", "raise"),
     **_traps("committed", "raise"),
-    **_traps("delivery", "never", "twice"),
+    **_traps("delivery", "never", "twice", "late"),
     **_traps("old command", "hidden"),
-    **_traps("commit", "lost", "answer lost", "unanswered", "late", "crashes"),
+    **_traps("commit", "lost", "answer lost", "unanswered", "late", "error 13", "crashes"),
     **_traps("produce", "answer lost", "refused", "out of sequence"),
     "abandon a transaction": abandon_a_transaction,
     "restart Kafka": restart_kafka,
     "kill Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=_down),
-    "freeze Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=_frozen),
+    "freeze Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=frozen),
     "freeze Kafka": freeze_kafka,
+    "compact the marks": compact_the_marks,
     "flush Redis": flush_redis,
     "restore an old snapshot": restore_an_old_snapshot,
     "lose a key": lose_a_key,

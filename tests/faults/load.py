@@ -40,7 +40,7 @@ class Load:
         self._closing = threading.Event()
         steps = [self._send_by_client, self._send_plain, self._send_transacted, self._send_wide]
         steps += [self._read, self._read, self._follow]
-        self._turns = [threading.Lock() for _ in steps]
+        self._turns = [threading.RLock() for _ in steps]
         self._threads = [
             threading.Thread(target=self._repeat, args=(step, turn, Random(seed + n)), daemon=True)
             for n, (step, turn) in enumerate(zip(steps, self._turns, strict=True))

@@ -44,7 +44,7 @@ class Run:
             self.client = stack.enter_context(Client(deployment))
             self._prober = Producer(librdkafka(deployment.kafka))
             for _ in range(self._count):
-                self.add_worker()
+                self.add_worker(self._kind)
             for worker in self.workers:
                 worker.wait_until_ready()
             self.transcript = self._transcribe()
@@ -56,8 +56,8 @@ class Run:
     def __exit__(self, *exception):
         self._stack.close()
 
-    def add_worker(self):
-        self.workers.append(worker := self._kind(self._environment | {"TRAPS": str(self.traps)}))
+    def add_worker(self, kind=ForkedWorker):
+        self.workers.append(worker := kind(self._environment | {"TRAPS": str(self.traps)}))
         self._stack.callback(worker.kill)
         worker.start()
         return worker

@@ -13,6 +13,7 @@ from functools import wraps
 from pathlib import Path
 
 from aiokafka import AIOKafkaClient, AIOKafkaProducer, errors
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import EndTxnRequest
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
@@ -27,7 +28,7 @@ from stream_app.service.ports import Page
 from stream_app.service.processor import Processor
 from stream_app.service.store import Store
 
-wrappers, late_commits = [], {}
+wrappers, late_commits, late_runs = [], {}, {}
 
 
 def armed(step):
@@ -97,11 +98,29 @@ def _poll(original, *arguments, **options):
     return original(*arguments, **options)
 
 
+@around(GroupCoordinator, "ensure_coordinator_known")
+def _join(original, coordinator):
+    if not coordinator.member_id:
+        reach("joining")
+    return original(coordinator)
+
+
+@around(Worker, "assign")
+def _assign(original, worker, partitions):
+    if not sprung("assignment"):
+        original(worker, partitions)
+
+
 @around(Worker, "deliver")
 def _deliver(original, worker, run):
     reach("delivered")
-    for _ in range({"never": 0, "twice": 2, None: 1}[sprung("delivery")]):
+    action, overtaken = sprung("delivery"), late_runs.pop(run[0].partition, None)
+    if action == "late":
+        late_runs[run[0].partition] = run
+    for _ in range({"never": 0, "late": 0, "twice": 2, None: 1}[action]):
         original(worker, run)
+    if overtaken:
+        original(worker, overtaken)
 
 
 @around(Processor, "process")
@@ -164,6 +183,8 @@ async def _request(original, client, node, request, **options):
     response = await original(client, node, request, **options)
     if action == "answer lost":
         raise errors.KafkaConnectionError
+    if action == "error 13":
+        response.error_code = 13
     if action == "unanswered":
         await asyncio.sleep(3600)
     return response

@@ -108,11 +108,14 @@ class App(faust.App):  # type: ignore[misc]
             async for run in runs:
                 partitions.deliver(run)
 
+        # In an outage, the consumer of a stopped app can outlive the start of the next one.
         async def on_assigned(app: App, assigned: set[Any], **signal: Any) -> None:
-            partitions.assign({place.partition for place in assigned})
+            if not self.should_stop:
+                partitions.assign({place.partition for place in assigned})
 
         async def on_revoked(app: App, revoked: set[Any], **signal: Any) -> None:
-            await partitions.revoke()
+            if not self.should_stop:
+                await partitions.revoke()
 
         self.agent(commands, name="dispatch")(dispatch)
         self.on_partitions_assigned.connect(on_assigned)
@@ -120,6 +123,11 @@ class App(faust.App):  # type: ignore[misc]
 
     def request_rejoin(self) -> None:
         self.consumer._thread.request_rejoin()
+
+    def has_lost_its_group(self) -> bool:
+        """aiokafka reports that to the next fetch, and without partitions Faust makes none."""
+        group = getattr(self.consumer._thread._consumer, "_coordinator", None)
+        return bool(group and (group._coordination_task.done() or group._pending_exception))
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)

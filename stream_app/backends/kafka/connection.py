@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaClient, AIOKafkaProducer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import BrokerNotAvailableError, KafkaError
 
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka.greeting import naming_the_cause
@@ -69,6 +69,11 @@ class Connection:
             return future.result(timeout or self.deployment.timeout)
         except (KafkaError, OSError, asyncio.CancelledError, CancelledError) as error:
             raise self._unavailable(error) from error
+        except AssertionError as error:
+            if "perform bootstrap" not in str(error):
+                raise
+            # A broker that is just back lists no brokers, which aiokafka takes for impossible.
+            raise self._unavailable(BrokerNotAvailableError()) from error
         finally:
             future.cancel()
 

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 _GUARD_SECONDS = 30
 _LAG_SECONDS = 5
 _HANDOVER_SECONDS = 3
+_REBALANCE_SECONDS = 10
 _STOP_SECONDS = 5
 _STUCK_SECONDS = 60
 
@@ -121,13 +122,17 @@ class Worker:
             raise BadInput("\n".join(faults[:5]))
 
     async def _run_faust(self, scratch: Path) -> None:
-        """Faust gives up on errors that an outage can cause. It holds no state, so it restarts."""
+        """An outage can end Faust, or strand it outside the group. It is stateless, so restarts."""
         self._app = app = App(self._log, self, scratch)
         starting = asyncio.create_task(app.start())
-        while not (self._stopping.is_set() or app.should_stop):
-            if starting.done() and starting.exception():
-                break
+        patience = 3 * self._log.connection.deployment.session_timeout + _REBALANCE_SECONDS
+        assigned = time.monotonic()
+        while not (self._stopping.is_set() or app.should_stop or app.has_lost_its_group()):
             self._beat = time.monotonic()
+            if self._owners is not None:
+                assigned = self._beat
+            if (starting.done() and starting.exception()) or self._beat - assigned > patience:
+                break
             await asyncio.sleep(0.05)
         await self.revoke()
         starting.cancel()

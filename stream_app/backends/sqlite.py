@@ -37,6 +37,8 @@ _SCHEMA = (
 )
 _PAGE_BYTES, _PAGE_RECORDS = 4 << 20, 1000
 _POLL_SECONDS = 0.02
+# SQLite reports these as a bare "disk I/O error". Even a first read has to make a small file.
+_CANNOT_GROW = ("SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
 # A writer waits out another process's longest command, or its rebuild.
 _LOCK_SECONDS = 600
 
@@ -66,6 +68,8 @@ class Database:
                 yield connection
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or error
+            if getattr(error, "sqlite_errorname", None) in _CANNOT_GROW:
+                reason = f"{reason}; the disk may be full"
             raise Unavailable(f"cannot use {quoted(str(self.path), 300)}: {reason}") from None
 
     def close(self) -> None:

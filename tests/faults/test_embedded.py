@@ -73,7 +73,7 @@ def test_a_full_disk_refuses_the_write_and_the_same_client_goes_on(tmp_path, roo
     work = embedded.send_through_a_full_disk, tmp_path, commands_for(script, 3), room, theirs
     assert exit_code(in_a_process(*work)) == 0
     errors, versions, retries = zip(*ours.recv(), strict=True)
-    assert all("roughstream.sqlite" in error and "disk" in error for error in errors)
+    assert all("roughstream.sqlite" in error and "full" in error for error in errors)
     assert (versions, retries) == ((1, 2), ("changed", "changed"))
     assert_sound(tmp_path, script)
 

@@ -78,7 +78,7 @@ def bin_of(cells: Column, edges: Sequence[float]) -> Integers:
     """The number of edges strictly below each value. Null has the bin after the last."""
     null_bin = len(edges) + 1
     array = plain_array(cells)
-    if array is None or pa.types.is_null(array.type):
+    if array is None or array.null_count == len(array):
         bounds = sorted(map(exact, edges))
         bins = [
             null_bin if cell is None or cell != cell else bisect_left(bounds, exact(cell))

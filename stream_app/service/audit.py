@@ -11,17 +11,20 @@ from numpy.typing import NDArray
 from pyroaring import BitMap
 
 from stream_app import naca
-from stream_app.contract import commands, roaring
+from stream_app.contract import commands
 from stream_app.contract.mirror import Mirror, SetName, describe
 from stream_app.contract.roaring_writer import to_bitmap
+from stream_app.core.approximations import Approximations
 from stream_app.core.bits import SIDES, widened
 from stream_app.errors import DamagedLog, quoted
+from stream_app.service.claims import require_true
 from stream_app.service.deciding import recorded_relation
-from stream_app.service.ports import Event, Log, Progress
+from stream_app.service.ports import Event, Fields, Log, Progress
 from stream_app.service.reader import Reader
 from stream_app.service.replay import accepted, blaming_the_log
 from stream_app.service.reports import Audit, Difference, Source
 from stream_app.service.snapshot import Snapshot
+from stream_app.service.stored import PRESENT, set_fields
 
 _IDS_SHOWN = 20
 
@@ -29,15 +32,16 @@ _IDS_SHOWN = 20
 def audit(log: Log, reader: Reader, space: str, every_version: bool, progress: Progress) -> Audit:
     """The cached version is fixed first, and the replay stops there, so writers may go on."""
     started, cached, damage = time.monotonic(), None, None
+    bitmaps: Fields = {}
     try:
-        cached = reader.snapshot(space, raw_sets=True)
+        cached, bitmaps = reader.unchecked(space)
     except DamagedLog as error:
         damage = error
-    replay = _Replay(log, space, cached, progress)
+    replay = _Replay(log, space, cached, bitmaps, progress)
     difference = replay.run(every_version)
     if difference and difference["source"] != "cache" and not every_version:
         # The events may have gone wrong long before it showed.
-        replay = _Replay(log, space, cached, progress)
+        replay = _Replay(log, space, cached, bitmaps, progress)
         difference = replay.run(every_version=True)
     if damage and not difference:
         difference = _difference("cache", replay.version, str(damage))
@@ -53,10 +57,13 @@ def audit(log: Log, reader: Reader, space: str, every_version: bool, progress: P
 
 class _Replay:
     _ledger: naca.Ledger
+    _settings: dict[str, Any]
 
-    def __init__(self, log: Log, space: str, cached: Snapshot | None, progress: Progress) -> None:
+    def __init__(
+        self, log: Log, space: str, cached: Snapshot | None, bitmaps: Fields, progress: Progress
+    ) -> None:
         self._log, self._space, self._cached, self._progress = log, space, cached, progress
-        self._mirror = Mirror()
+        self._bitmaps, self._mirror = bitmaps, Mirror()
         self.version = 0
 
     def run(self, every_version: bool) -> Difference | None:
@@ -67,7 +74,7 @@ class _Replay:
                 with blaming_the_log(event):
                     self._enter(command, event)
                     self._mirror.apply(event)
-                    self._require_same_ids(event)
+                    require_true(event, command, self._ledger)
                     if every_version or (cached and event["version"] >= cached.version):
                         result = self._approximate()
                         if difference := self._against_events(event, result):
@@ -86,6 +93,7 @@ class _Replay:
             case commands.CreateSpace() if not self.version:
                 settings = command.beta, command.min_support, command.models
                 self._ledger = naca.Ledger(command.objects, command.decision, *settings)
+                self._settings = command.model_dump(include={"beta", "min_support", "encoding"})
             case commands.AddStructure() if command.name not in self._ledger.structures:
                 relation = recorded_relation(command, event).model_dump()
                 self._ledger.add_structure(command.name, command.columns, relation)
@@ -102,12 +110,6 @@ class _Replay:
                 self._ledger.remove_objects(command.objects)
             case _:
                 raise DamagedLog(f"version {event['version']} adds what was already there")
-
-    def _require_same_ids(self, event: Event) -> None:
-        for listed in event.get("objects_added", ()):
-            positions, ids = roaring.positions(listed["positions"]), listed["ids"]
-            if ids is not None and ids != self._ids(positions):
-                raise DamagedLog(f"the event for version {event['version']} misnames objects")
 
     def _approximate(self) -> naca.Result:
         work = naca.pending_comparisons(self._ledger)
@@ -127,21 +129,38 @@ class _Replay:
 
     def _against_cache(self, cached: Snapshot, result: naca.Result) -> Difference | None:
         held, summary = cached.approximations, cached.summary
-        sets = {
-            (model, label, side): to_bitmap(bits[row, index])
-            for model, bits in held.sets.items()
-            for index, label in enumerate(held.classes)
-            for row, side in enumerate(SIDES)
-        }
         named = self._ledger.ids[held.ids.numbered :].cast(pa.large_string())
         if not named.equals(held.ids.named):
             return _difference("cache", self.version, "the cache has other object ids")
-        measures = {"models": summary["models"], "structures": summary["structure_measures"]}
-        expected = {"models": result.models, "structures": result.structures}
-        present = to_bitmap(held.present)
-        return self._compare_sets("cache", self.version, present, sets, result) or (
-            _compare_measures("cache", self.version, measures, expected)
+        # As they are stored, since other readers would also see a bit past the last object.
+        present, *members = (
+            _bitmap(np.frombuffer(self._bitmaps[field], np.uint8))
+            for field in (PRESENT, *set_fields(held.sets, held.classes))
         )
+        names = ((m, label, side) for m in held.sets for side in SIDES for label in held.classes)
+        sets = dict(zip(names, members, strict=True))
+        expected = {
+            **self._settings,
+            "objects": len(present),
+            "models": result.models,
+            "structures": result.structures,
+        }
+        found = {**summary, "structures": summary["structure_measures"]}
+        return (
+            self._compare_sets("cache", self.version, present, sets, result)
+            or _compare_measures("cache", self.version, found, expected)
+            or self._compare_labels(held)
+        )
+
+    def _compare_labels(self, held: Approximations) -> Difference | None:
+        decision = self._ledger.decision
+        index_of = {label: index for index, label in enumerate([*decision.classes, None])}
+        indices = np.array([index_of[label] for label in (None, *held.classes)], np.int32)
+        found = indices.take(held.labels[: len(decision.labels)], mode="clip")
+        for position in np.flatnonzero((found != decision.labels) & decision.present):
+            wrong = f"the label of {quoted(self._ledger.ids[position].as_py())} is wrong"
+            return _difference("cache", self.version, f"{wrong} in the cache")
+        return None
 
     def _compare_sets(
         self,
@@ -166,7 +185,8 @@ class _Replay:
     ) -> Difference:
         ids = self._ids(missing[:_IDS_SHOWN]), self._ids(extra[:_IDS_SHOWN])
         faults = [
-            f"{verb} {len(wrong):,} ({', '.join(map(quoted, shown))}{', …' * (len(wrong) > 20)})"
+            f"{verb} {len(wrong):,} ({', '.join(map(quoted, shown))}"
+            f"{', …' * (len(wrong) > len(shown))})"
             for verb, wrong, shown in (("lacks", missing, ids[0]), ("wrongly has", extra, ids[1]))
             if wrong
         ]

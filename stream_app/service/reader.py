@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
-from stream_app.service.ports import SETS, Backend, Stale
+from stream_app.service.ports import SETS, Backend, Fields, Stale
 from stream_app.service.stored import OBJECTS, STRUCTURES, Shelf, Stored, stamped_offset
 from stream_app.service.summary import Listing, Summary, listing, summarize
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from stream_app.service.snapshot import Snapshot
 
 Found = TypeVar("Found")
+
+_WITH_SETS = STRUCTURES, OBJECTS, SETS
 
 
 class Reader:
@@ -32,13 +34,13 @@ class Reader:
     def summary(self, space: str) -> Summary:
         return _summary(self._space(space, lambda shelf: shelf.space(space, [STRUCTURES]))[0])
 
-    def snapshot(self, space: str, raw_sets: bool = False) -> "Snapshot":
-        from stream_app.service.arrays import approximations_of, population_of
-        from stream_app.service.snapshot import Snapshot
+    def snapshot(self, space: str) -> "Snapshot":
+        return _snapshot(*self._space(space, lambda shelf: shelf.space(space, _WITH_SETS)))
 
-        sections = STRUCTURES, OBJECTS, SETS
-        stored, offset = self._space(space, lambda shelf: shelf.space(space, sections, raw_sets))
-        return Snapshot(_summary(stored), approximations_of(stored, population_of(stored)), offset)
+    def unchecked(self, space: str) -> "tuple[Snapshot, Fields]":
+        """A snapshot whose sets may have been altered, and their bitmaps as they are stored."""
+        stored, offset = self._space(space, lambda shelf: shelf.space(space, _WITH_SETS, True))
+        return _snapshot(stored, offset), stored.fields[SETS]
 
     def snapshot_at(self, space: str, version: int) -> "Snapshot":
         from stream_app.service.snapshot import Snapshot
@@ -122,6 +124,13 @@ def _attempt(read: Callable[[Shelf], Found], shelf: Shelf) -> Found | DamagedLog
         return read(shelf)
     except DamagedLog as damage:
         return damage
+
+
+def _snapshot(stored: Stored, offset: int) -> "Snapshot":
+    from stream_app.service.arrays import approximations_of, population_of
+    from stream_app.service.snapshot import Snapshot
+
+    return Snapshot(_summary(stored), approximations_of(stored, population_of(stored)), offset)
 
 
 def _summary(stored: Stored) -> Summary:

@@ -114,7 +114,8 @@ class Stored(NamedTuple):
 class Shelf:
     """Reads one partition. `stamp` is the stamp that came with the latest read.
 
-    A read that finds something lost or altered removes the stamp, which makes the owner rebuild.
+    A read that finds something lost, altered or laid out in another way removes the stamp, which
+    makes the owner rebuild.
     """
 
     def __init__(self, cache: Cache, partition: int) -> None:
@@ -148,8 +149,10 @@ class Shelf:
         stored = Stored(head, dict(zip(sections, fields, strict=True)), {})
         for section, values in stored.fields.items():
             stored.sections[section] = Section(name, section, values)
-            unchecked = raw_sets and section == SETS and len(values) == len(names)
-            if not unchecked and stored.sections[section].checksum != head["checksums"][section]:
+            if section == SETS and len(values) != len(names):
+                self._distrust()
+            trusted = stored.sections[section].checksum == head["checksums"].get(section)
+            if not trusted and not (raw_sets and section == SETS):
                 self._distrust()
         return stored
 
@@ -180,6 +183,8 @@ class Shelf:
         if text is None or checksum != b"%016x" % hash_field(name, text):
             self._distrust()
         head: Head | Damage = orjson.loads(text)
+        if head.keys() not in (Head.__required_keys__, Damage.__required_keys__):
+            self._distrust()
         return head
 
     def _distrust(self) -> NoReturn:

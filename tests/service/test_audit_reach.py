@@ -1,0 +1,109 @@
+"""The audit judges all that a reader is given, and a cache that makes no sense is rebuilt."""
+
+import orjson
+import pyarrow as pa
+import pytest
+
+from stream_app.core import columns
+from stream_app.service import held, stored
+from tests.service.driving import Tampering, send_students
+
+pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
+
+
+@pytest.mark.parametrize("field", ["optimistic:lower:2", "present"])
+@pytest.mark.parametrize("position", [8, 5000])
+def test_a_bit_past_the_last_object(client, space, field, position):
+    send_students(client, space)
+    Tampering(client, space).flip_bit(field, position)
+    difference = client.audit(space)["difference"]
+    assert (difference["source"], difference["extra"]) == ("cache", [f"<position {position}>"])
+
+
+@pytest.mark.parametrize(
+    "relation", [{"edges": [1]}, {"edges": {"x": [1]}}, {"count": 2}, {"count": {"x": 2}}]
+)
+def test_a_column_cut_in_another_way_than_was_asked(client, space, monkeypatch, relation):
+    monkeypatch.setattr(columns.Columns, "_edges", lambda *_: {"x": [2, 3]})
+    client.create(space, ["a", "b", "b", "b"], beta=0)
+    client.add(space, "x", [1, 2, 3, 4], {"kind": "bins", **relation})
+    difference = client.audit(space)["difference"]
+    assert (difference["source"], difference["version"]) == ("log", 2)
+    assert "another structure than its command" in difference["message"]
+
+
+def corrected(client, space):
+    events = send_students(client, space)
+    return [*events, client.send({"type": "remove_objects", "space": space, "objects": ["x8"]})]
+
+
+@pytest.mark.parametrize(
+    ("index", "forge"),
+    [
+        (5, lambda event: event["objects_removed"][0].update(ids=["x1"])),
+        (5, lambda event: event["measures"].update(objects=8)),
+        (4, lambda event: event["structure"].update(relation={"kind": "bins", "edges": {}})),
+        (4, lambda event: event["structure"].update(columns=["other"])),
+    ],
+)
+def test_an_event_that_misreports_its_command(client, space, index, forge):
+    event = corrected(client, space)[index]
+    forge(event)
+    Tampering(client, space).rewrite(index, event)
+    assert client.audit(space)["difference"]["version"] == index + 1
+
+
+def test_an_event_that_passes_named_objects_off_as_numbered(client, space):
+    command = {"type": "create_space", "objects": ["p", "q"], "decision": [1, 2], "beta": 0}
+    event = client.send(command | {"space": space, "encoding": "roaring"})
+    event["objects_added"][0]["ids"] = None
+    Tampering(client, space).rewrite(0, event)
+    assert "misnames objects" in client.audit(space)["difference"]["message"]
+
+
+@pytest.mark.parametrize("wrong", [{"beta": 0.2}, {"min_support": 2}, {"numbered": 8}])
+def test_a_head_that_our_own_code_wrote_wrongly(client, space, monkeypatch, wrong):
+    head = held.HeldSpace.head
+    monkeypatch.setattr(held.HeldSpace, "head", lambda self: head(self) | wrong)
+    send_students(client, space)
+    assert client.audit(space)["difference"]["source"] == "cache"
+
+
+def test_labels_that_our_own_code_wrote_wrongly(client, space, monkeypatch):
+    arrays = held.arrays.population_arrays
+
+    def swapped(people):
+        return arrays(people) | {"labels": people.labels % 2 + 1}
+
+    monkeypatch.setattr(held.arrays, "population_arrays", swapped)
+    send_students(client, space)
+    assert "label of 'x1'" in client.audit(space)["difference"]["message"]
+
+
+def test_bins_of_a_text_column_without_values_pass(client, space):
+    client.create(space, [0, 1] * 500, beta=0)
+    client.add(space, "x", pa.nulls(1000, pa.string()), {"kind": "bins", "edges": [1]})
+    assert client.audit(space)["passed"]
+
+
+def without(field):
+    def patch(monkeypatch):
+        def update(head):
+            return stored.head_update(orjson.loads(orjson.dumps(head).replace(field, b'"old"')))
+
+        monkeypatch.setattr(held, "head_update", update)
+
+    return patch
+
+
+def without_a_bitmap(monkeypatch):
+    bitmaps = held.arrays.bitmaps
+    monkeypatch.setattr(held.arrays, "bitmaps", lambda *a: dict(list(bitmaps(*a).items())[1:]))
+
+
+@pytest.mark.parametrize("lay_out", [without(b'"numbered"'), without(b'"tally"'), without_a_bitmap])
+def test_a_cache_in_another_layout_is_rebuilt(client, space, monkeypatch, lay_out):
+    with monkeypatch.context() as earlier_release:
+        lay_out(earlier_release)
+        send_students(client, space)
+    assert client.space(space).lower(2) == ["x2", "x3", "x6"]

@@ -28,7 +28,7 @@ def send(
     sent, rejections, first = 0, 0, ""
     with stream_app.connect() as client:
         for batch in _batches(file):
-            for line, outcome in zip(batch, client.send_all(batch.values()), strict=True):
+            for line, outcome in zip(batch, client.send_each(batch.values()), strict=True):
                 print_json(outcome)
                 sent += 1
                 if outcome["type"] == "rejected":

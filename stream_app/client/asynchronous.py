@@ -1,12 +1,11 @@
 """The client for asyncio. Each call runs in a thread, so the event loop is never held up."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from stream_app.client.client import Client
-from stream_app.service.ports import Event
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -31,6 +30,7 @@ class AsyncClient:
         self.blocking = blocking
 
     send = _threaded(Client.send)
+    send_all = _threaded(Client.send_all)
     create = _threaded(Client.create)
     add = _threaded(Client.add)
     replace = _threaded(Client.replace)
@@ -58,9 +58,6 @@ class AsyncClient:
     audit = _threaded(Client.audit)
     export_log = _threaded(Client.export_log)
     close = _threaded(Client.close)
-
-    async def send_all(self, commands: Iterable[Mapping[str, Any] | bytes]) -> list[Event]:
-        return await asyncio.to_thread(lambda: list(self.blocking.send_all(commands)))
 
     async def __aenter__(self) -> Self:
         return self

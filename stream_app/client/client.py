@@ -34,8 +34,12 @@ class Client(Reading):
         (outcome,) = self.send_all([command])
         return outcome
 
-    def send_all(self, commands: Iterable[Mapping[str, Any] | bytes]) -> Iterator[Event]:
-        """Like `send`, with many on their way at once. They are sent as the outcomes are read."""
+    def send_all(self, commands: Iterable[Mapping[str, Any] | bytes]) -> list[Event]:
+        """Like `send`, with many on their way at once."""
+        return list(self.send_each(commands))
+
+    def send_each(self, commands: Iterable[Mapping[str, Any] | bytes]) -> Iterator[Event]:
+        """Like `send_all` in bounded memory. Nothing is sent until the outcomes are read."""
         from stream_app.client.sending import addressed
 
         return self._backend.submit(map(addressed, commands))

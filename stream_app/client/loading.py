@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.client.sending import creation
@@ -19,6 +21,7 @@ from stream_app.tables.planning import (
     plan_space,
 )
 from stream_app.tables.reading import read_table
+from stream_app.tables.table import listed
 
 if TYPE_CHECKING:
     from stream_app.client.client import Client
@@ -93,10 +96,11 @@ def load(
 ) -> Loaded:
     assert plan.decision is not None
     beta, watcher = DEFAULT_BETA if beta is None else beta, watcher or Watcher()
-    _require_room(len(plan.structures), len(plan.decision))
-    watcher.planned(plan)
-    settings = models or DEFAULT_MODELS, plan.min_support, encoding
+    classes = pc.count_distinct(plan.decision).as_py()
+    _require_room(len(plan.structures), len(plan.decision), classes)
+    settings = DEFAULT_MODELS if models is None else models, plan.min_support, encoding
     fields = creation(plan.decision, beta, plan.objects, *settings)
+    watcher.planned(plan)
     outcome = client.send({"type": "create_space", "space": space, "id": "table", **fields})
     if outcome.get("code") in (Code.ID_CONFLICT, Code.SPACE_EXISTS):
         other = f"there is already a space {quoted(space)} with other objects, labels or settings"
@@ -106,8 +110,11 @@ def load(
     if outcome["type"] == "changed":
         return _Sender(client, space, 1, [], watcher).send(plan)
     summary = client.summary(space)
-    _require_same_objects(client, space, 1, summary["version"])
-    return _Sender(client, space, summary["version"], summary["structures"], watcher).send(plan)
+    sender = _Sender(client, space, summary["version"], summary["structures"], watcher)
+    if sender.past.objects_changed > 1:
+        advice = "add columns from a table of its present objects instead"
+        raise _misfit(space, sender.past.objects_changed, advice)
+    return sender.send(plan)
 
 
 def add_table(
@@ -117,9 +124,27 @@ def add_table(
     summary = snapshot.summary
     plan = plan_addition(table, options, snapshot.approximations.objects.to_arrow())
     names = {*summary["structures"], *(structure.name for structure in plan.structures)}
-    _require_room(len(names), summary["objects"])
+    _require_room(len(names), summary["objects"], len(summary["classes"]))
     watcher.planned(plan)
     return _Sender(client, space, snapshot.version, summary["structures"], watcher).send(plan)
+
+
+@dataclass
+class _Past:
+    """The last version that changed the objects, and the last command to name each structure."""
+
+    objects_changed: int = 0
+    last: dict[str, tuple[int, str | None]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, client: "Client", space: str, version: int) -> "_Past":
+        past = cls()
+        for event in client.events(space, after=0).drain():
+            if event["type"] == "changed" and event["version"] <= version:
+                past.last[event["cause"]["name"]] = event["version"], event["cause"]["id"]
+                if event.get("objects_added") or event.get("objects_removed"):
+                    past.objects_changed = event["version"]
+        return past
 
 
 @dataclass
@@ -132,57 +157,84 @@ class _Sender:
     existing: list[str]
     watcher: Watcher
 
+    @cached_property
+    def past(self) -> _Past:
+        """It reads the space's whole log, so only a name that has been used asks for it."""
+        return _Past.of(self.client, self.space, self.version)
+
     def send(self, plan: Plan) -> Loaded:
         notes = {structure.name: structure.note for structure in plan.structures}
         loaded, existing = Loaded(self.space, self.version, plan.notes, notes), set(self.existing)
         # Names in use go first: they change nothing, and a clash stops the rest.
-        for _, outcome in self._outcomes([s for s in plan.structures if s.name in existing], True):
-            if outcome.get("code") == Code.ID_CONFLICT:
-                clash = f"there is already a structure {quoted(outcome['cause']['name'])}"
-                raise Refusal(Code.STRUCTURE_EXISTS, f"{clash}, with other values or settings")
-            self._note(outcome, loaded)
+        again = [(each, self._maker(each)) for each in plan.structures if each.name in existing]
+        for structure, outcome in self._outcomes(again):
+            self._note(structure, outcome, loaded)
+        new = [(each, _id_of(each)) for each in plan.structures if each.name not in existing]
         once_removed = []
-        new = [structure for structure in plan.structures if structure.name not in existing]
-        for structure, outcome in self._outcomes(new, True):
-            earlier = outcome["type"] == "duplicate" and outcome["version"] <= self.version
-            if earlier or outcome.get("code") == Code.ID_CONFLICT:
-                once_removed.append(structure)
+        for structure, outcome in self._outcomes(new):
+            used = outcome["type"] == "duplicate" or outcome.get("code") == Code.ID_CONFLICT
+            if used and (removal := self.past.last.get(structure.name)):
+                once_removed.append((structure, f"{_id_of(structure)}:{removal[0]}"))
             else:
-                self._note(outcome, loaded)
-        for _, outcome in self._outcomes(once_removed, False):
-            self._note(outcome, loaded)
+                self._note(structure, outcome, loaded)
+        for structure, outcome in self._outcomes(once_removed):
+            self._note(structure, outcome, loaded)
         if loaded.version != self.version + len(loaded.added):
-            _require_same_objects(self.client, self.space, self.version, loaded.version)
+            self._require_same_objects(loaded)
         return loaded
 
+    def _maker(self, structure: PlannedStructure) -> str:
+        """The id of the command that gave a structure the values that it has now."""
+        version, id = self.past.last[structure.name]
+        if id is None or not id.startswith(_id_of(structure)):
+            raise _clash(structure, f"which version {version} gave its values in another way")
+        if self.past.objects_changed > version:
+            raise _clash(structure, f"whose objects changed in version {self.past.objects_changed}")
+        return id
+
+    def _require_same_objects(self, loaded: Loaded) -> None:
+        """Someone else wrote meanwhile."""
+        past = _Past.of(self.client, self.space, loaded.version)
+        if past.objects_changed > self.version:
+            late = [name for name in loaded.added if past.last[name][0] > past.objects_changed]
+            advice = f"remove {listed(late)}, added since" if late else "run it again"
+            raise _misfit(self.space, past.objects_changed, advice)
+
     def _outcomes(
-        self, structures: list[PlannedStructure], with_ids: bool
+        self, with_ids: list[tuple[PlannedStructure, str]]
     ) -> Iterator[tuple[PlannedStructure, Event]]:
         commands = (
             {
                 "type": "add_structure",
                 "space": self.space,
-                "id": f"table:{xxh3_128_hexdigest(each.name.encode())}" if with_ids else None,
+                "id": id,
                 "name": each.name,
                 "columns": each.columns,
                 "relation": each.relation,
                 "source": each.source,
             }
-            for each in structures
+            for each, id in with_ids
         )
-        return zip(structures, self.client.send_all(commands), strict=True)
+        return zip((each for each, _ in with_ids), self.client.send_each(commands), strict=True)
 
-    def _note(self, outcome: Event, loaded: Loaded) -> None:
+    def _note(self, structure: PlannedStructure, outcome: Event, loaded: Loaded) -> None:
+        if outcome.get("code") == Code.ID_CONFLICT:
+            raise _clash(structure, "with other values or settings")
         _require_accepted(outcome)
         if outcome["type"] == "changed":
-            loaded.added.append(outcome["cause"]["name"])
+            loaded.added.append(structure.name)
         loaded.version = max(loaded.version, outcome["version"])
         self.watcher.sent(outcome)
 
 
-def _require_room(structures: int, objects: int) -> None:
+def _id_of(structure: PlannedStructure) -> str:
+    return f"table:{xxh3_128_hexdigest(structure.name.encode())}"
+
+
+def _require_room(structures: int, objects: int, classes: int) -> None:
     LIMITS.require("structures", structures)
     LIMITS.require("objects_times_structures", objects * structures)
+    LIMITS.require("classes_times_structures", classes * structures)
 
 
 def _require_accepted(outcome: Event) -> None:
@@ -192,10 +244,12 @@ def _require_accepted(outcome: Event) -> None:
         raise Refusal(Code(outcome["code"]), subject + outcome["message"])
 
 
-def _require_same_objects(client: "Client", space: str, start: int, end: int) -> None:
+def _clash(structure: PlannedStructure, how: str) -> Refusal:
+    taken = f"there is already a structure {quoted(structure.name)}, {how}"
+    return Refusal(Code.STRUCTURE_EXISTS, f"{taken}; replace it, or leave it out with --ignore")
+
+
+def _misfit(space: str, version: int, advice: str) -> Refusal:
     """Columns go by position, so they are wrong for a space whose objects have changed."""
-    for event in client.events(space, after=start).drain() if end > start else ():
-        if (event.get("objects_added") or event.get("objects_removed")) and event["version"] <= end:
-            moved = f"version {event['version']} of {quoted(space)} changed its objects"
-            advice = "add columns from a table of its present objects instead"
-            raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
+    moved = f"version {version} of {quoted(space)} changed its objects"
+    return Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")

@@ -27,7 +27,7 @@ def fill(client, objects, structures, named):
         columns = {name: noise + 3 * decision}
         return {"type": "add_structure", "space": "big", "name": name, "columns": columns}
 
-    for outcome in client.send_all(map(structure, map(str, range(structures)))):
+    for outcome in client.send_each(map(structure, map(str, range(structures)))):
         assert outcome["type"] == "changed", outcome
     client.label_objects("big", {ids[0].as_py() if named else "1": None})
 

@@ -1,0 +1,80 @@
+"""Running `load` or `add_table` again says "already there" only when that is true."""
+
+import pytest
+
+from stream_app import Code, Refusal
+from stream_app.client.loading import Watcher
+
+pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
+
+TABLE = {"name": list("abcd"), "fever": [1, 1, 0, 0], "ill": ["yes", "yes", "no", "no"]}
+FIRST, OTHER = {"fever": TABLE["fever"]}, {"fever": [1, 0, 0, 0]}
+
+
+@pytest.fixture(autouse=True)
+def _loaded(client, space):
+    client.load(space, TABLE, "ill", id="name")
+
+
+def replace(client, space):
+    client.replace_table(space, OTHER)
+
+
+def add_by_hand(client, space):
+    client.remove(space, "fever")
+    client.add(space, "fever", OTHER["fever"])
+
+
+def add_from_another_table(client, space):
+    client.remove(space, "fever")
+    client.add_table(space, OTHER)
+
+
+def swap_an_object(client, space):
+    client.remove_objects(space, ["a"])
+    client.add_objects(space, ["e"], ["no"], {"fever": [0]})
+
+
+@pytest.mark.parametrize("change", [replace, add_by_hand, add_from_another_table, swap_an_object])
+def test_values_that_the_space_once_had_are_not_taken_for_its_present_ones(client, space, change):
+    change(client, space)
+    version = client.summary(space)["version"]
+    with pytest.raises(Refusal, match="already a structure 'fever'") as refusal:
+        client.add_table(space, {"cough": [1, 1, 1, 0], **FIRST})
+    assert refusal.value.code == Code.STRUCTURE_EXISTS
+    with pytest.raises(Refusal):
+        client.load(space, TABLE, "ill", id="name")
+    assert client.summary(space)["version"] == version
+
+
+def test_a_column_that_was_removed_and_added_anew_can_be_added_again(client, space):
+    for table in (OTHER, FIRST, OTHER):
+        client.remove(space, "fever")
+        assert client.add_table(space, table).added == ["fever"]
+        assert client.add_table(space, table).added == []
+    assert client.snapshot(space).lower("yes", "optimistic") == ["a"]
+
+
+def test_columns_that_went_in_after_the_objects_changed_are_named(client, space):
+    class Meddling(Watcher):
+        def planned(self, plan):
+            swap_an_object(client, space)
+
+    with pytest.raises(Refusal, match=r"version 4 .* changed its objects.*remove 'cough'"):
+        client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling())
+
+
+def test_an_empty_list_of_models_is_not_the_default(client, space):
+    with pytest.raises(Refusal, match="models"):
+        client.load(f"{space}-2", TABLE, "ill", id="name", models=[])
+
+
+def test_too_many_classes_for_the_columns_stop_a_load_before_it_starts(client, space):
+    table = {f"c{n}": [0, 1] * 1001 for n in range(1000)} | {"label": list(range(1001)) * 2}
+    with pytest.raises(Refusal, match="classes times structures"):
+        client.load(f"{space}-2", table, "label", watcher=Stopping())
+
+
+class Stopping(Watcher):
+    def planned(self, plan):
+        raise AssertionError("the load would have started")

@@ -45,6 +45,10 @@ class Structure:
     def is_tolerance(self) -> bool:
         return bool(self.description["relation"]["kind"] == "tolerance")
 
+    @property
+    def nbytes(self) -> int:
+        return self.granules.nbytes + (self._verdicts.table.nbytes if self._verdicts else 0)
+
     def release(self, fetch: Callable[[], Granules]) -> None:
         self._granules, self._verdicts = fetch, None
 

@@ -157,7 +157,7 @@ class HeldSpace:
             order=order,
             description=structure.description,
             sizes=structure.sizes,
-            bytes=structure.granules.nbytes,
+            bytes=structure.nbytes,
             checksum=section.checksum,
         )
         self._granule_bytes += entry["bytes"]

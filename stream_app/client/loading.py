@@ -98,7 +98,7 @@ def load(
     beta, watcher = DEFAULT_BETA if beta is None else beta, watcher or Watcher()
     classes = pc.count_distinct(plan.decision).as_py()
     _require_room(len(plan.structures), len(plan.decision), classes)
-    settings = DEFAULT_MODELS if models is None else models, plan.min_support, encoding
+    settings = models or DEFAULT_MODELS, plan.min_support, encoding
     fields = creation(plan.decision, beta, plan.objects, *settings)
     watcher.planned(plan)
     outcome = client.send({"type": "create_space", "space": space, "id": "table", **fields})

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from stream_app.client.reading import Reading, key_of, silent
+from stream_app.errors import NotFound
 from stream_app.service.ports import Event, Progress
 
 if TYPE_CHECKING:
@@ -92,14 +94,23 @@ class Client(Reading):
         space: str,
         objects: Any,
         decision: Any,
-        structures: Mapping[str, Any],
+        structures: Any,
         **guards: Unpack[Guards],
     ) -> "Accepted":
-        """`structures` has the new objects' values for every structure, in the form of `add`."""
-        from stream_app.core.arguments import named_columns
+        """`structures` has the new objects' values for every structure, in the form of `add`.
 
-        values = {name: named_columns(columns, name) for name, columns in structures.items()}
-        fields = {"objects": objects, "decision": decision, "structures": values}
+        It may instead be one table, from which each structure takes its columns by name.
+        """
+        from stream_app.core.arguments import named_rows
+
+        known = {}
+        by_structure = structures.values() if isinstance(structures, Mapping) else [None]
+        if not all(isinstance(values, Mapping) for values in by_structure):
+            # The command itself is refused if there is no such space.
+            with suppress(NotFound):
+                known = self.summary(space)["descriptions"]
+        rows = named_rows(structures, known)
+        fields = {"objects": objects, "decision": decision, "structures": rows}
         return self._change("add_objects", space, **fields, **guards)
 
     def remove_objects(self, space: str, objects: Any, **guards: Unpack[Guards]) -> "Accepted":
@@ -109,7 +120,9 @@ class Client(Reading):
         self, space: str, labels: Mapping[Any, Any], **guards: Unpack[Guards]
     ) -> "Accepted":
         """Set labels by object id. `None` takes one back."""
-        return self._change("label_objects", space, labels=dict(labels), **guards)
+        from stream_app.client.sending import by_id
+
+        return self._change("label_objects", space, labels=by_id(labels), **guards)
 
     def load(
         self,
@@ -232,7 +245,11 @@ class Client(Reading):
 
 
 def _structure(name: str, columns: Any, relation: Mapping[str, Any] | None) -> dict[str, Any]:
-    from stream_app.core.arguments import as_json, named_columns
+    from stream_app.core.arguments import checked_name, checked_relation, named_columns
 
-    chosen = {} if relation is None else {"relation": as_json(relation)}
-    return {"name": name, "columns": named_columns(columns, name), **chosen}
+    named, checked = (
+        named_columns(columns, checked_name("structure", name)),
+        checked_relation(relation),
+    )
+    chosen = {} if checked is None else {"relation": checked.model_dump(exclude_none=True)}
+    return {"name": name, "columns": named, **chosen}

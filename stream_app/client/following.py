@@ -17,7 +17,7 @@ class Follower:
     def __init__(self, space: str, after: int | Snapshot) -> None:
         self._space, self._after = space, after if isinstance(after, int) else after.version
         self._version, self._ids = 0, Ids.counting(0)
-        if isinstance(after, Snapshot) and after.offset:
+        if isinstance(after, Snapshot):
             self._version, self._ids = after.version, after.approximations.ids
 
     def __call__(self, event: Event) -> Changed | None:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
@@ -18,6 +19,7 @@ from stream_app.service.summary import Listing, Summary
 if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed
     from stream_app.core.space import Space
+    from stream_app.service.held import HeldSpace
     from stream_app.service.snapshot import Snapshot
 
 
@@ -38,6 +40,24 @@ def key_of(space: str) -> bytes:
         return space.encode()
     except (UnicodeEncodeError, AttributeError):
         raise BadInput(f"A space's name must be text, not {quoted(space)}.") from None
+
+
+def _version(given: object) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral):
+        raise BadInput(f"A version must be a whole number, not {quoted(given)}.")
+    return int(given)
+
+
+def _start(space: str, after: "int | Snapshot") -> tuple[int, int]:
+    """The version to go on from, and an offset before which no later one lies."""
+    if not hasattr(after, "approximations"):
+        if (version := _version(after)) < 0:
+            raise BadInput(f"A version cannot be negative, as {version} is.")
+        return version, 0
+    snapshot = cast("Snapshot", after)
+    if (other := snapshot.summary["space"]) != space:
+        raise BadInput(f"The snapshot is of {quoted(other)}, not of {quoted(space)}.")
+    return snapshot.version, snapshot.offset
 
 
 class Reading:
@@ -62,7 +82,9 @@ class Reading:
     def snapshot(self, space: str, at: int | None = None) -> "Snapshot":
         """The sets, as id lists or as a table."""
         key_of(space)
-        return self._reader.snapshot(space) if at is None else self._reader.snapshot_at(space, at)
+        if at is None:
+            return self._reader.snapshot(space)
+        return self._reader.snapshot_at(space, _version(at))
 
     def space(self, space: str, at: int | None = None) -> "Space":
         """A copy in memory, for `evaluate`, `classify`, `what_if`, `rank`, `reduce` and `rules`.
@@ -71,15 +93,13 @@ class Reading:
         """
         from stream_app.core.space import Space
 
-        key_of(space)
-        return Space.of(self._reader.held(space, at).state)
+        return Space.of(self._held(space, at).state)
 
     def explain(self, space: str, object: str | int, at: int | None = None) -> TracedExplanation:
         from stream_app.core.space import Space
         from stream_app.service.movements import last_moved
 
-        key_of(space)
-        held = self._reader.held(space, at)
+        held = self._held(space, at)
         explanation = Space.of(held.state).explain(object)
         moved = last_moved(self._backend.log, space, explanation["position"], held.version)
         return {"space": space, "version": held.version, **explanation, "last_moved": moved}
@@ -88,20 +108,23 @@ class Reading:
         from stream_app.service.movements import diff
 
         key_of(space)
-        return diff(self._backend.log, space, start, end)
+        return diff(self._backend.log, space, _version(start), _version(end))
 
-    def events(self, space: str, after: int | None = None) -> Subscription[Event]:
-        """Every outcome as published, from now on or from the version after this one."""
+    def events(self, space: str, after: "int | Snapshot | None" = None) -> Subscription[Event]:
+        """Every outcome as published, from now on or after a version or a snapshot."""
         log, key = self._backend.log, key_of(space)
-        offset = log.committed(log.home(key)) if after is None else 0
-        return Subscription(log, key, offset, _published_after(after))
+        version, offset = (
+            (0, log.committed(log.home(key))) if after is None else _start(space, after)
+        )
+        return Subscription(log, key, offset, _published_after(0 if offset else version))
 
     def follow(self, space: str, after: "int | Snapshot" = 0) -> "Subscription[Changed]":
         """Each later version once and in order, with id lists whatever the space's encoding."""
         from stream_app.client.following import Follower
 
-        offset = 0 if isinstance(after, int) else after.offset
-        return Subscription(self._backend.log, key_of(space), offset, Follower(space, after))
+        version, offset = _start(space, after)
+        follower = Follower(space, after if offset else version)
+        return Subscription(self._backend.log, key_of(space), offset, follower)
 
     def audit(
         self,
@@ -127,8 +150,12 @@ class Reading:
         key_of(space)
         return export_file(self._backend.log, space, Path(path), progress)
 
+    def _held(self, space: str, at: int | None) -> "HeldSpace":
+        key_of(space)
+        return self._reader.held(space, None if at is None else _version(at))
 
-def _published_after(version: int | None) -> Callable[[Event], Event | None]:
+
+def _published_after(version: int) -> Callable[[Event], Event | None]:
     reached = not version
 
     def select(event: Event) -> Event | None:

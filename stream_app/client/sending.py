@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from stream_app.client.reading import key_of
 from stream_app.contract import codec
 from stream_app.contract.outcomes import OUTCOME, Changed, Duplicate, Rejected
+from stream_app.core.arguments import checked_settings, ids_and_labels
 from stream_app.core.arrow import as_arrow
 from stream_app.core.limits import LIMITS, LONGEST_NAME
-from stream_app.errors import Code, Refusal
+from stream_app.errors import BadInput, Refusal, quoted
 from stream_app.service.ports import Event
 
 # From here up, id lists are slower than they are convenient.
@@ -20,6 +21,8 @@ _CELLS_FOR_ROARING = 200_000
 
 def addressed(command: Mapping[str, Any] | bytes) -> tuple[bytes | None, bytes]:
     """The key and the value. What names no space goes without a key, and is rejected there."""
+    if not isinstance(command, Mapping | bytes):
+        raise BadInput(f"A command is a dict, or JSON as bytes, not {quoted(command)}.")
     payload = command if isinstance(command, bytes) else codec.encode(command)
     LIMITS.require("command_bytes", len(payload))
     fields = {} if isinstance(command, bytes) else command
@@ -49,17 +52,24 @@ def creation(
     return {
         **({} if objects is None else {"objects": objects}),
         "decision": decision,
-        "beta": beta,
-        "models": [models] if isinstance(models, str) else list(models),
-        "min_support": min_support,
+        **checked_settings(beta, min_support, models).model_dump(),
         "encoding": encoding or ("roaring" if _cells(decision) > _CELLS_FOR_ROARING else "ids"),
     }
 
 
+def by_id(labels: Any) -> dict[str, Any]:
+    """Ids are spelled first, as JSON has other spellings for 1.0 and None."""
+    from stream_app.core.columns import blaming
+    from stream_app.core.naming import read_ids
+
+    ids, values = ids_and_labels(labels)
+    with blaming("objects"):
+        return dict(zip(read_ids(ids).to_pylist(), values, strict=True))
+
+
 def _cells(decision: Any) -> int:
-    try:
+    """Objects times classes. What is no column of labels is refused later, with its cause."""
+    with suppress(TypeError, ValueError, NotImplementedError):
         labels = as_arrow(decision)
-        classes = set(labels) if isinstance(labels, list) else pc.unique(labels)
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise Refusal(Code.BAD_VALUE, f"the decision is not a column of labels: {error}") from None
-    return len(labels) * len(classes)
+        return len(labels) * len(set(labels) if isinstance(labels, list) else pc.unique(labels))
+    return 0

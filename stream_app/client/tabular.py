@@ -103,6 +103,8 @@ def add_objects(
     if labels is None:
         labels = [None] * table.row_count
         notes.append("Without --decision, the new objects are unlabelled.")
+    else:
+        notes += _new_classes(snapshot.summary["classes"], labels)
     return Corrected([client.add_objects(space, objects, labels, rows.structures)], notes)
 
 
@@ -119,7 +121,7 @@ def label(
     table = _read(source, options)
     ids, labels = _ids(table, id), read_decision(table.column(table.find(decision, "--decision")))
     pairs = dict(zip(ids.to_pylist(), labels.to_pylist(), strict=True))
-    notes = list(table.notes)
+    notes = [*table.notes, *_new_classes(client.summary(space)["classes"], labels)]
     if labels.null_count:
         notes.append(
             f"Rows without a label, whose objects are now unlabelled: {labels.null_count:,}."
@@ -190,6 +192,13 @@ def _new_categories(space: "Space", rows: Rows) -> list[str]:
     if len(notes) > _COLUMNS_NOTED:
         return [*notes[:_COLUMNS_NOTED], f"So have {len(notes) - _COLUMNS_NOTED:,} more columns."]
     return notes
+
+
+def _new_classes(known: list[str], labels: pa.Array) -> list[str]:
+    """YES for yes, or a typo, would otherwise become a class in silence."""
+    given = labels.cast(pa.string()).drop_null().unique().to_pylist()
+    new = sorted(set(given).difference(known))
+    return [f"Classes new to the space: {listed(new)}."] if new else []
 
 
 def _ids(table: Table, id: str) -> pa.Array:

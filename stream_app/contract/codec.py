@@ -1,6 +1,9 @@
 """Commands as bytes: JSON, or Arrow IPC when the columns are long."""
 
+import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 import jiter
@@ -9,14 +12,15 @@ import orjson
 import pyarrow as pa
 
 from stream_app.contract import ipc
-from stream_app.core.arrow import as_arrow, numbers_of
+from stream_app.core.arrow import as_arrow, numbers_of, python_cell
 from stream_app.core.limits import Limits
-from stream_app.errors import BadInput, Code, Refusal
+from stream_app.errors import BadInput, Code, Refusal, quoted
 
 Path = tuple[str, ...]
 
 # How many names lie between each field that holds columns and the columns themselves.
 _COLUMN_DEPTH = {"objects": 0, "decision": 0, "columns": 1, "structures": 2}
+_JSON_SCALARS = {str, int, float, bool, NoneType}
 
 
 def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
@@ -33,6 +37,9 @@ def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
 def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
     """Columns may be lists, or NumPy, Arrow, pandas or Polars columns."""
     fields = dict(command)
+    if isinstance(labels := fields.get("labels"), Mapping):
+        values = orjson.loads(_as_json(("labels",), list(labels.values())))
+        fields["labels"] = dict(zip(labels, values, strict=True))
     columns = {path: _plain(path, column) for path, column in columns_of(fields)}
     lengths = set(map(len, columns.values()))
     long_and_even = len(lengths) == 1 and min(lengths) >= shortest_for_arrow
@@ -49,6 +56,9 @@ def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
         envelope = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except TypeError as error:
         raise BadInput(f"the command cannot be written as JSON: {error}") from None
+    for name in fields.keys() - _COLUMN_DEPTH.keys() - {"labels"}:
+        if not all(map(math.isfinite, _floats_in(fields[name]))):
+            raise Refusal(Code.INVALID, f"{quoted(name)} holds a number that is not finite")
     return ipc.write(envelope, arrays) if arrays else envelope
 
 
@@ -69,7 +79,12 @@ def _plain(path: Path, column: Any) -> Any:
     try:
         return as_arrow(column)
     except (pa.ArrowException, TypeError, ValueError) as error:
-        raise BadInput(f"{'.'.join(map(str, path))} cannot be read as a column: {error}") from None
+        reason = f"cannot be read as a column: {str(error)[:200]}"
+        raise Refusal(Code.BAD_VALUE, f"{_subject(path)} {reason}") from None
+
+
+def _subject(path: Path) -> str:
+    return f"column {quoted(path[-1])}" if len(path) > 1 else f"the {path[0]}"
 
 
 def _compact(column: pa.Array) -> pa.Array:
@@ -92,7 +107,7 @@ def _compact(column: pa.Array) -> pa.Array:
 def _with_columns(value: Any, path: Path, columns: dict[Path, Any], arrays: dict[Path, Any]) -> Any:
     """Lists where JSON carries the column, and null where Arrow does, which keeps the order."""
     if path in columns:
-        return None if path in arrays else _as_json(columns[path])
+        return None if path in arrays else orjson.Fragment(_as_json(path, columns[path]))
     if not isinstance(value, Mapping):
         return value
     return {
@@ -100,25 +115,40 @@ def _with_columns(value: Any, path: Path, columns: dict[Path, Any], arrays: dict
     }
 
 
-def _as_json(column: Any) -> orjson.Fragment:
+def _as_json(path: Path, column: Any) -> bytes:
+    """orjson would write an infinity as null and a date as text, which the engine would accept."""
     cells = column if isinstance(column, list) else column.to_pylist()
-    try:
-        text = orjson.dumps(cells, option=orjson.OPT_SERIALIZE_NUMPY | _NO_DATES)
-    except TypeError as error:
-        raise BadInput(f"a column cannot be written as JSON: {error}") from None
-    # orjson writes an infinity as null, which would pass for a missing value.
-    if b"null" in text and any(map(_is_infinite, cells)):
-        raise Refusal(Code.BAD_VALUE, "a column holds an infinite number")
-    return orjson.Fragment(text)
+    if not (kinds := set(map(type, cells))) <= _JSON_SCALARS:
+        # Arrow gives plain Python already.
+        cells = python_cell(cells) if cells is column else cells
+        kinds = set(map(type, cells))
+    if kinds <= _JSON_SCALARS | {list, dict}:
+        with suppress(TypeError):
+            text = orjson.dumps(cells, option=orjson.OPT_PASSTHROUGH_DATETIME)
+            suspect = b"null" in text and kinds & {float, list}
+            if not (suspect and any(map(math.isinf, _floats_in(cells)))):
+                return text
+    _require_cells(path, column)
+    return orjson.dumps(cells)
 
 
-_NO_DATES = orjson.OPT_PASSTHROUGH_DATETIME
+def _require_cells(path: Path, column: Any) -> None:
+    """The engine words the refusal. It is slow to import, so only a doubtful column comes here."""
+    from stream_app.core.cells import read_cells
+    from stream_app.core.columns import blaming
+
+    with blaming(_subject(path)):
+        read_cells(column)
 
 
-def _is_infinite(cell: Any) -> bool:
-    if isinstance(cell, list | tuple):
-        return any(map(_is_infinite, cell))
-    return isinstance(cell, float) and abs(cell) == float("inf")
+def _floats_in(value: Any) -> Iterator[float]:
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, float | np.floating):
+            yield float(value)
+        elif isinstance(value, list | tuple | dict):
+            waiting += value.values() if isinstance(value, dict) else value
 
 
 def _from_json(payload: bytes, limits: Limits | None) -> dict[str, Any]:

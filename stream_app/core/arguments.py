@@ -1,12 +1,12 @@
 """What a Python caller may pass, in the form that a command has."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from stream_app.core.parameters import NAME, parse
+from stream_app.core.arrow import python_cell
+from stream_app.core.description import Description
+from stream_app.core.parameters import NAME, RELATION, SETTINGS, Relation, Settings, parse
 from stream_app.errors import Code, Refusal, quoted
 
 
@@ -23,6 +23,38 @@ def named_columns(columns: Any, default_name: str) -> Mapping[str, Any]:
     return {checked_name("column", str(name)): columns[name] for name in names}
 
 
+def named_rows(values: Any, structures: Mapping[str, Description]) -> dict[str, Mapping[str, Any]]:
+    """New objects' values by structure and column, from a mapping by structure or one table."""
+    if isinstance(values, Mapping):
+        return {
+            name: named_columns(
+                each, structures[name]["columns"][0] if name in structures else name
+            )
+            for name, each in values.items()
+        }
+    table = named_columns(values, "")
+    return {
+        name: {column: table[column] for column in described["columns"] if column in table}
+        for name, described in structures.items()
+    }
+
+
+def ids_and_labels(labels: Any) -> tuple[list[Any], list[Any]]:
+    if not hasattr(labels, "items"):
+        raise Refusal(Code.INVALID, "labels must map each object's id to its label")
+    pairs = list(labels.items())
+    return [id for id, _ in pairs], [label for _, label in pairs]
+
+
+def checked_settings(beta: float, min_support: int, models: Sequence[str]) -> Settings:
+    names = [models] if isinstance(models, str) else models
+    return parse(SETTINGS, as_json({"beta": beta, "min_support": min_support, "models": names}))
+
+
+def checked_relation(relation: Mapping[str, Any] | None) -> Relation | None:
+    return None if relation is None else parse(RELATION, as_json(relation))
+
+
 def checked_name(kind: str, name: str) -> str:
     try:
         return parse(NAME, name)
@@ -34,8 +66,4 @@ def as_json(setting: Any) -> Any:
     """Settings are checked as strictly as a command's, but may come from NumPy or as tuples."""
     if isinstance(setting, Mapping):
         return {key: as_json(value) for key, value in setting.items()}
-    if isinstance(setting, list | tuple) or (isinstance(setting, np.ndarray) and setting.ndim):
-        return list(map(as_json, setting))
-    if isinstance(setting, np.floating):
-        return float(str(setting))  # A float32 0.1 means 0.1.
-    return setting.item() if isinstance(setting, np.generic) else setting
+    return python_cell(list(setting) if isinstance(setting, range) else setting)

@@ -30,6 +30,27 @@ def as_arrow(column: Any) -> "pa.Array | list[Any]":
     return _plain(column if isinstance(column, pa.Array) else pa.array(column))
 
 
+def python_cell(cell: Any) -> Any:
+    """What a NumPy value or pandas's NA means in plain Python, also inside a list or a tuple."""
+    if isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return list(map(python_cell, cell))
+    if isinstance(cell, float):
+        return float(cell)
+    if isinstance(cell, np.floating):
+        return float(str(cell))  # A float32 0.1 means 0.1.
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        # In nanoseconds it would become an integer.
+        return cell.astype(f"{cell.dtype.char}8[us]").item()
+    if isinstance(cell, np.generic | np.ndarray):
+        return cell.tolist()
+    return None if is_pandas_gap(type(cell)) else cell
+
+
+def is_pandas_gap(kind: type) -> bool:
+    """By name, since pandas is slow to import and may not be installed."""
+    return kind.__name__ == "NAType"
+
+
 def _plain(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):

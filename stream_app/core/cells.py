@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.arrow import as_arrow, numbers_of
+from stream_app.core.arrow import as_arrow, is_pandas_gap, numbers_of, python_cell
 from stream_app.core.bits import Integers
 from stream_app.core.text import code_text
 from stream_app.errors import quoted
@@ -219,8 +219,8 @@ def _from_list(cells: list[Any]) -> Cells:
     # Counting one type is quicker than hashing each, and most columns have one.
     uniform = bool(cells) and cell_types.count(cell_types[0]) == len(cells)
     types = set(cell_types[:1] if uniform else cell_types)
-    if any(issubclass(kind, np.generic | np.ndarray) for kind in types):
-        return _from_list([cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells])
+    if any(issubclass(kind, np.generic | np.ndarray) or is_pandas_gap(kind) for kind in types):
+        return _from_list(python_cell(cells))
     if types & {list, tuple}:
         return _list_intervals(cells)
     try:
@@ -247,7 +247,10 @@ def _texts(cells: list[str | None]) -> Categories:
 
 def _list_intervals(cells: list[Any]) -> Intervals:
     pairs = [cell if isinstance(cell, list | tuple) else (cell, cell) for cell in cells]
-    if set(map(len, pairs)) != {2} or set(map(type, chain.from_iterable(pairs))) - {float}:
+    types = set(map(type, chain.from_iterable(pairs)))
+    if types - _NUMBER_TYPES:
+        pairs = python_cell(pairs)
+    if set(map(len, pairs)) != {2} or types - {float}:
         for index, pair in enumerate(pairs):
             if len(pair) != 2 or not all(map(_can_end_interval, pair)):
                 raise BadCell(index, f"{quoted(cells[index])} is not [low, high], a number or null")

@@ -23,6 +23,16 @@ from stream_app.errors import Code, Refusal, quoted
 PAPER_MODELS = ["optimistic", "pessimistic"]
 Parsed = TypeVar("Parsed")
 
+_FOR_ALL, _BY_COLUMN = "for all", "by column"
+# Where pydantic's own words speak of its workings. Only a model's name has a pattern.
+_REASONS = {
+    "extra_forbidden": "unknown field",
+    "model_attributes_type": 'a relation is an object such as {{"kind":"bins","count":5}}',
+    "string_pattern_mismatch": "a model is optimistic, pessimistic or, say, consensus:0.8",
+    "union_tag_invalid": "Input should be one of {expected_tags}",
+    "union_tag_not_found": "Field required",
+}
+
 
 class Strict(BaseModel):
     """A typo or a value of the wrong type is an error, never a default."""
@@ -37,17 +47,26 @@ def parse(adapter: TypeAdapter[Parsed], value: object) -> Parsed:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
-        faults = error.errors(include_url=False)[:3]
-        raise Refusal(Code.INVALID, "; ".join(map(_describe, faults))) from None
+        # An edge fails as an integer and as a float, and the second says it all.
+        faults = [each for each in error.errors() if each["loc"][-1:] != ("constrained-int",)]
+        raise Refusal(Code.INVALID, "; ".join(map(_describe, faults[:3]))) from None
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
-    place = ".".join(quoted(step, 40).strip("'") for step in fault["loc"])
-    if fault["type"] == "extra_forbidden":
-        return f"{place}: unknown field"
-    reason = fault["msg"].removeprefix("Value error, ")[:300]
-    if isinstance(fault["input"], str | int | float | None):
-        reason += f" (got {quoted(fault['input'])})"
+    steps = [step for step in fault["loc"] if step not in (_FOR_ALL, _BY_COLUMN)]
+    if steps[-1:] == ["float"] and isinstance(steps[-2:][0], int):
+        steps.pop()
+    given, context = fault["input"], fault.get("ctx", {})
+    if fault["type"].startswith("union_tag"):
+        steps.append(context["discriminator"].strip("'"))
+        given = context.get("tag", given)
+    place = ".".join(quoted(step, 40).strip("'") for step in steps)
+    if fault["type"] in _REASONS:
+        reason = _REASONS[fault["type"]].format(**context)
+    else:
+        reason = fault["msg"].removeprefix("Value error, ")[:300]
+    if fault["type"] != "extra_forbidden" and isinstance(given, str | int | float | None):
+        reason += f" (got {quoted(given)})"
     return f"{place}: {reason}" if place else reason
 
 
@@ -76,7 +95,7 @@ def _increasing(edges: list[int | float]) -> list[int | float]:
 
 
 def _by_column(value: object) -> str:
-    return "by column" if isinstance(value, dict) else "for all"
+    return _BY_COLUMN if isinstance(value, dict) else _FOR_ALL
 
 
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
@@ -112,14 +131,14 @@ class Bins(Strict):
     kind: Literal["bins"] = "bins"
     edges: (
         Annotated[
-            Annotated[Edges, Tag("for all")] | Annotated[dict[Name, Edges], Tag("by column")],
+            Annotated[Edges, Tag(_FOR_ALL)] | Annotated[dict[Name, Edges], Tag(_BY_COLUMN)],
             Discriminator(_by_column),
         ]
         | None
     ) = None
     count: (
         Annotated[
-            Annotated[BinCount, Tag("for all")] | Annotated[dict[Name, BinCount], Tag("by column")],
+            Annotated[BinCount, Tag(_FOR_ALL)] | Annotated[dict[Name, BinCount], Tag(_BY_COLUMN)],
             Discriminator(_by_column),
         ]
         | None

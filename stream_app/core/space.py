@@ -15,12 +15,19 @@ from stream_app.core.analysis.reduction import find_reduct
 from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
 from stream_app.core.analysis.rules import rules
 from stream_app.core.approximations import one_of
-from stream_app.core.arguments import as_json, checked_name, named_columns
+from stream_app.core.arguments import (
+    checked_name,
+    checked_relation,
+    checked_settings,
+    ids_and_labels,
+    named_columns,
+    named_rows,
+)
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
 from stream_app.core.measures import REGIONS, Measures
-from stream_app.core.parameters import PAPER_MODELS, RELATION, SETTINGS, parse
+from stream_app.core.parameters import PAPER_MODELS
 from stream_app.core.state import State
 from stream_app.errors import Code, Refusal, quoted
 
@@ -49,10 +56,7 @@ class Space:
         models: Sequence[str] = PAPER_MODELS,
         min_support: int = 1,
     ) -> None:
-        names = [models] if isinstance(models, str) else models
-        given = {"beta": beta, "min_support": min_support, "models": names}
-        settings = parse(SETTINGS, as_json(given))
-        step = steps.CreateSpace(settings, objects, decision)
+        step = steps.CreateSpace(checked_settings(beta, min_support, models), objects, decision)
         _run(step)
         self.state = step.state
 
@@ -70,24 +74,22 @@ class Space:
         return _run(self._put(name, columns, relation, replacing=True))
 
     def remove(self, name: str) -> Change:
-        return _run(steps.RemoveStructure(self.state, name))
+        return _run(steps.RemoveStructure(self.state, checked_name("structure", name)))
 
     def add_objects(self, objects: Any, decision: Any, structures: Mapping[str, Any]) -> Change:
         """`structures` has the new objects' values for every structure, in the form of `add`.
 
         It may instead be one table, from which each structure takes its columns by name.
         """
-        return _run(steps.AddObjects(self.state, objects, decision, self._rows(structures)))
+        rows = named_rows(structures, self.structures)
+        return _run(steps.AddObjects(self.state, objects, decision, rows))
 
     def remove_objects(self, objects: Any) -> Change:
         return _run(steps.RemoveObjects(self.state, objects))
 
     def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
         """Set labels by object id. `None` takes one back."""
-        if not hasattr(labels, "items"):
-            raise Refusal(Code.INVALID, "labels must map each object's id to its label")
-        pairs = list(labels.items())
-        return _run(steps.LabelObjects(self.state, [x for x, _ in pairs], [y for _, y in pairs]))
+        return _run(steps.LabelObjects(self.state, *ids_and_labels(labels)))
 
     @property
     def objects(self) -> list[str]:
@@ -137,7 +139,7 @@ class Space:
 
         The columns are "object", "class", "reason" (for no class), and "votes/class" for each.
         """
-        return classify(self.state, self._rows(structures), objects, model)
+        return classify(self.state, named_rows(structures, self.structures), objects, model)
 
     def explain(self, object: Label) -> Explanation:
         """An object's regions, and each structure's votes with the counts behind them."""
@@ -196,21 +198,9 @@ class Space:
         self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
     ) -> steps.PutStructure:
         named = named_columns(columns, checked_name("structure", name))
-        parsed = None if relation is None else parse(RELATION, as_json(relation))
-        return steps.PutStructure(self.state, name, named, parsed, {}, replacing)
-
-    def _rows(self, structures: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-        if isinstance(structures, Mapping):
-            return {name: self._by_column(name, values) for name, values in structures.items()}
-        table = named_columns(structures, "")
-        return {
-            name: {column: table[column] for column in described["columns"] if column in table}
-            for name, described in self.structures.items()
-        }
-
-    def _by_column(self, name: str, values: Any) -> Mapping[str, Any]:
-        known = self.state.structures.get(name)
-        return named_columns(values, known.description["columns"][0] if known else name)
+        return steps.PutStructure(
+            self.state, name, named, checked_relation(relation), {}, replacing
+        )
 
 
 def _candidate(name: str, given: object) -> tuple[Any, Any]:

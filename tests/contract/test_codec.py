@@ -98,10 +98,12 @@ def test_a_malformed_command_is_refused_with_the_cause(payload, cause):
 
 
 def test_what_json_cannot_say_is_not_sent_as_something_else():
-    with pytest.raises(Refusal, match="infinite"):
+    with pytest.raises(Refusal, match="not finite"):
         encode(ADD | {"columns": {"c": [[0, float("inf")]]}})
-    with pytest.raises(BadInput, match="JSON"):
+    with pytest.raises(Refusal, match="too large"):
         encode(ADD | {"columns": {"c": [2**64]}})
+    with pytest.raises(BadInput, match="JSON"):
+        encode(ADD | {"source": {"c": {1}}})
 
 
 def repeated_dictionary():

@@ -52,7 +52,7 @@ REFUSALS = {
         (adding(pd.DataFrame({"": CELLS})), "column name: String should have at least 1"),
         (adding(pa.table([CELLS] * 2, names=["a", "a"])), "the table has 2 columns named 'a'"),
         (adding({}), "a structure needs at least one column"),
-        (adding(CELLS, "bins"), "dictionary or object to extract fields from (got 'bins')"),
+        (adding(CELLS, "bins"), "a relation is an object such as {"),
         (adding(CELLS, {"kind": "bin"}), "'equivalence', 'bins', 'tolerance'"),
         (adding(CELLS, bins()), "bins need either edges or count"),
         (adding(CELLS, bins(cont=3)), "cont: unknown field"),

@@ -64,15 +64,18 @@ def test_columns_that_went_in_after_the_objects_changed_are_named(client, space)
         client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling())
 
 
-def test_an_empty_list_of_models_is_not_the_default(client, space):
-    with pytest.raises(Refusal, match="models"):
-        client.load(f"{space}-2", TABLE, "ill", id="name", models=[])
-
-
 def test_too_many_classes_for_the_columns_stop_a_load_before_it_starts(client, space):
     table = {f"c{n}": [0, 1] * 1001 for n in range(1000)} | {"label": list(range(1001)) * 2}
     with pytest.raises(Refusal, match="classes times structures"):
         client.load(f"{space}-2", table, "label", watcher=Stopping())
+
+
+def test_a_label_in_another_spelling_is_noted_as_a_new_class(client, space):
+    relabelled = client.label_table(space, {"name": ["a"], "ill": ["Yes"]}, "name", "ill")
+    assert relabelled.notes == ["Classes new to the space: 'Yes'."]
+    rows = {"name": ["e", "f"], "fever": [1, 0], "ill": ["no", "on"]}
+    added = client.add_objects_table(space, rows, "name", "ill")
+    assert added.notes == ["Classes new to the space: 'on'."]
 
 
 class Stopping(Watcher):

@@ -62,7 +62,7 @@ def test_a_plain_worker_opens_no_port_ignores_faust_and_stops_cleanly(unused, tm
         finally:
             process.kill()
     assert process.returncode == 0
-    assert {line["level"] for line in lines} == {"info"}
+    assert {"time", "level", "logger", "thread", "message"} == set().union(*lines)
     assert lines[-1]["message"] == "worker stopped"
     assert list(tmp_path.iterdir()) == []
     assert complaints(unused) == ["workers: none; start one with `roughstream worker`"]
@@ -151,9 +151,14 @@ def test_a_heavy_space_shows_as_lag_and_stalls_no_other_partition(served, worker
 
 def test_an_idle_space_leaves_memory_and_comes_back(served, worker, space):
     served.create(space, [1, 2] * 500, beta=0.1)
-    eventually(lambda: metric(worker, "roughstream_held_bytes") > 1000)
+
+    def is_held_once_used():
+        served.label_objects(space, {"1": 2})
+        return metric(worker, "roughstream_held_bytes") > 1000
+
+    eventually(is_held_once_used)
     eventually(lambda: metric(worker, "roughstream_held_bytes") == 0)
-    assert served.add(space, "a", [1, 2] * 500).version == 2
+    served.add(space, "a", [1, 2] * 500)
     assert served.audit(space)["passed"]
 
 

@@ -1,0 +1,126 @@
+"""Every release opens whole what each earlier format stored. `make.py` wrote the folders."""
+
+import gzip
+import sqlite3
+from base64 import b64decode
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+from uuid import uuid4
+
+import orjson
+import pytest
+from confluent_kafka import Producer
+
+from scripts.servers import Worker
+from stream_app.backends.sqlite import FILE_NAME
+from stream_app.contract import FORMAT, ipc
+from stream_app.contract.outcomes import OUTCOME
+from tests.operations.operating import complaints, connected, eventually
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def folder(request):
+    return Path(__file__).with_name(f"format-{request.param}")
+
+
+def read(folder, name):
+    return gzip.decompress((folder / f"{name}.gz").read_bytes())
+
+
+def kafka_records(folder):
+    records = map(orjson.loads, read(folder, "kafka.jsonl").splitlines())
+    return [record | {"value": b64decode(record["value"])} for record in records]
+
+
+def rows(folder, table):
+    with closing(sqlite3.connect(":memory:")) as database:
+        content = bytearray(read(folder, FILE_NAME))
+        content[18:20] = b"\1\1"  # A database in memory cannot be in WAL mode.
+        database.deserialize(content)
+        return [value for (value,) in database.execute(f"SELECT value FROM {table}")]
+
+
+def covers(found, stored):
+    """A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(name in found and covers(found[name], each) for name, each in stored.items())
+    return found == stored
+
+
+def require_whole(client, folder):
+    expected = orjson.loads(read(folder, "expected.json"))
+    for space, states in expected.items():
+        assert covers(client.snapshot(space).to_dict(), states[-1])
+        for version, state in enumerate(states, 1):
+            assert covers(client.snapshot(space, version).to_dict(), state)
+        assert client.audit(space, every_version=True)["passed"]
+    first_time = [
+        each for each in map(orjson.loads, rows(folder, "events")) if each.get("part", 1) == 1
+    ]
+    for before, now in zip(first_time, client.send_all(rows(folder, "commands")), strict=True):
+        if before["type"] != "rejected":
+            assert (now["type"], now["version"]) == ("duplicate", before["version"])
+    for space, states in expected.items():
+        assert client.label_objects(space, {"new": "low"}).version == len(states) + 1
+        assert client.audit(space)["passed"]
+        assert client.audit(space, repair=True)["passed"]
+
+
+def test_the_fixture_holds_everything(folder):
+    records = kafka_records(folder)
+    published = [each["value"] for each in records if each["topic"] == "events"]
+    for values in (rows(folder, "events"), published):
+        outcomes = list(map(OUTCOME.validate_json, values))
+        changes = [each for each in outcomes if each.type == "changed"]
+        assert {each.type for each in outcomes} == {"changed", "duplicate", "rejected"}
+        assert len({each.cause.type for each in changes}) == 7
+        assert len({each.structure["relation"]["kind"] for each in changes if each.structure}) == 3
+        assert {each.encoding for each in changes if each.parts > 1} == {"ids", "roaring"}
+    assert len({(bool(each.cause.chunks), bool(each.cause.origin)) for each in changes}) == 4
+    assert any(each["value"].startswith(ipc.MAGIC) for each in records)
+    assert any(value.startswith(ipc.MAGIC) for value in rows(folder, "commands"))
+
+
+def test_the_sqlite_file(folder, tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(read(folder, FILE_NAME))
+    assert complaints({"ROUGHSTREAM_DATA": str(tmp_path)}) == []
+    with connected({"ROUGHSTREAM_DATA": str(tmp_path)}) as client:
+        require_whole(client, folder)
+
+
+def test_the_exported_logs(folder, client):
+    for log in folder.glob("*.jsonl"):
+        client.import_log(log)
+    require_whole(client, folder)
+
+
+def restore(records, deployment):
+    """At the same offsets: each gap is the marker that ends a transaction."""
+    producer = Producer({"bootstrap.servers": deployment.kafka, "transactional.id": uuid4().hex})
+    producer.init_transactions(60)
+
+    def run_of(numbered):
+        number, record = numbered
+        gaps = record["offset"] - number if record["topic"] == "commands" else 0
+        return record["topic"], record["partition"], gaps
+
+    for (name, partition, _), run in groupby(enumerate(records), run_of):
+        producer.begin_transaction()
+        for _, record in run:
+            message = {field: record[field] for field in ("value", "key", "headers")}
+            producer.produce(f"{deployment.prefix}.{name}", partition=partition, **message)
+        producer.commit_transaction(60)
+
+
+def test_the_kafka_topics(folder, servers):
+    own = {"ROUGHSTREAM_PREFIX": f"stored-{uuid4().hex[:8]}", "ROUGHSTREAM_PARTITIONS": "2"}
+    environment = servers.environment | own | {"ROUGHSTREAM_TIMEOUT": "60"}
+    with connected(environment) as client:
+        assert client.spaces() == []
+        restore(kafka_records(folder), client.deployment)
+        eventually(lambda: len(complaints(environment)) == 1)
+        with Worker(environment):
+            eventually(lambda: "late" in [each["space"] for each in client.spaces()])
+            require_whole(client, folder)
+            assert complaints(environment) == []

@@ -36,10 +36,12 @@ class Tampering:
     """Changes what is stored behind the service's back, as a fault or an intruder would."""
 
     def __init__(self, client, space):
-        self.deployment, self.space = client.deployment, space
+        self.client, self.deployment, self.space = client, client.deployment, space
         self.partition = client._backend.log.home(space.encode())
 
     def flip_bit(self, field, position):
+        # An outcome is published before the cache is written, and that write would undo the flip.
+        self.client.summary(self.space)
         if self.deployment.kafka:
             key = f"{self._tag()}:{quote(self.space, safe='')}:sets:{field}"
             with redis.from_url(self.deployment.redis) as server:

@@ -27,7 +27,7 @@ KINDS_OF_KEY = ["}", ":sets:*", ":granules:*", ":objects", ":tally", ":structure
 
 def trap(run, step, action):
     provocations = dict.fromkeys([*TAKING_OVER, "assignment"], partial(fence_an_owner, run))
-    provocations |= dict.fromkeys(["rebuilding", "old command"], partial(lose_a_key, run, "}"))
+    provocations |= dict.fromkeys(["rebuilding", "old command"], partial(_force_a_rebuild, run))
     provocations["part sent"] = run.load.hurry_wide
     return run.spring(step, action, provocations.get(step, lambda: None))
 
@@ -137,9 +137,9 @@ def restore_an_old_snapshot(run):
     run.cluster.redis.start()
 
 
-def lose_a_key(run, kind=None):
+def lose_a_key(run):
     """The kind of key is chosen first, or it would nearly always be a set."""
-    kind = kind or run.random.choice(KINDS_OF_KEY)
+    kind = run.random.choice(KINDS_OF_KEY)
     keys = run.wait_for(lambda: run.redis.keys(f"{{{run.deployment.prefix}:*{kind}"), "a key")
     run.redis.delete(run.random.choice(sorted(keys)))
 
@@ -192,6 +192,17 @@ def plant_another_clusters_state(run):
                 multi.copy(key, key.replace(b"{other:0}", tag), replace=True)
             multi.hset(tag, "stamp", identity + b":" + offset)
         multi.delete(*foreign).execute()
+
+
+def _force_a_rebuild(run):
+    """Of a partition that has something to replay."""
+
+    def homes():
+        partitions = enumerate(run.transcript.events)
+        return [n for n, events in partitions if any(each["type"] == "changed" for each in events)]
+
+    home = run.random.choice(run.wait_for(homes, "a space"))
+    run.redis.delete(f"{{{run.deployment.prefix}:{home}}}")
 
 
 def _transactional_producer(run, name):

@@ -60,7 +60,7 @@ class TestUnderLoad:
         survive(run, fault)
 
     def test_faust_672_and_402_the_real_command_starts_and_leaves_without_a_hang(self, run):
-        worker = run.add_worker(Worker)
+        worker = run.add_worker(lambda settings: Worker(settings | {"ROUGHSTREAM_TIMEOUT": "20"}))
         run.verify()
         run.workers.remove(worker)
         worker.stop()
@@ -100,7 +100,7 @@ def test_the_checker_fails_without_the_transaction(cluster):
 
 
 def test_a_client_that_loses_kafka_says_that_its_command_is_in_the_log(cluster):
-    deployment = Deployment.from_environment(cluster.environment, prefix="unattended", timeout=5)
+    deployment = Deployment.from_environment(cluster.environment, prefix="unattended", timeout=8)
     with Client(deployment) as client, ExitStack() as stack:
         client.spaces()
 

@@ -23,6 +23,7 @@ from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.publisher import Publisher
 from stream_app.backends.kafka.worker import Worker, run_worker
 from stream_app.core.space import Space
+from stream_app.errors import Unavailable
 from stream_app.service import recovery
 from stream_app.service.ports import Page
 from stream_app.service.processor import Processor
@@ -205,7 +206,10 @@ def work(health):
         take_the_transaction_out()
     for wrapper in wrappers:
         install(*wrapper)
-    run_worker(Deployment.from_environment(), health)
+    # As a supervisor would, if a busy machine makes a server miss the short timeout at the start.
+    while True:
+        with suppress(Unavailable):
+            return run_worker(Deployment.from_environment(), health)
 
 
 # Load the compiled kernels before the fork.

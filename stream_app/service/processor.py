@@ -24,6 +24,7 @@ from stream_app.service.events import Announcer
 from stream_app.service.ports import Event, Log, Message, Record, Stale
 from stream_app.service.sources import Sources, origin_of, pointer_to
 from stream_app.service.store import Store
+from stream_app.service.turns import turn
 from stream_app.service.uploads import Abandoned, Upload, Uploads
 
 logger = logging.getLogger(__name__)
@@ -78,7 +79,8 @@ class Processor:
             batch, deadline = Batch(uploads.copy()), time.monotonic() + _BATCH_SECONDS
             try:
                 for record in records:
-                    self._take(record, batch, faults.get(record.offset))
+                    with turn():
+                        self._take(record, batch, faults.get(record.offset))
                     batch.consumed += 1
                     batch.nbytes += len(record.value)
                     if batch.nbytes > _BATCH_BYTES or time.monotonic() > deadline:

@@ -21,7 +21,6 @@ from stream_app.tables.planning import (
     plan_space,
 )
 from stream_app.tables.reading import read_table
-from stream_app.tables.table import listed
 
 if TYPE_CHECKING:
     from stream_app.client.client import Client
@@ -112,8 +111,9 @@ def load(
     summary = client.summary(space)
     sender = _Sender(client, space, summary["version"], summary["structures"], watcher)
     if sender.past.objects_changed > 1:
+        moved = f"version {sender.past.objects_changed} of {quoted(space)} changed its objects"
         advice = "add columns from a table of its present objects instead"
-        raise _misfit(space, sender.past.objects_changed, advice)
+        raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
     return sender.send(plan)
 
 
@@ -179,8 +179,6 @@ class _Sender:
                 self._note(structure, outcome, loaded)
         for structure, outcome in self._outcomes(once_removed):
             self._note(structure, outcome, loaded)
-        if loaded.version != self.version + len(loaded.added):
-            self._require_same_objects(loaded)
         return loaded
 
     def _maker(self, structure: PlannedStructure) -> str:
@@ -191,14 +189,6 @@ class _Sender:
         if self.past.objects_changed > version:
             raise _clash(structure, f"whose objects changed in version {self.past.objects_changed}")
         return id
-
-    def _require_same_objects(self, loaded: Loaded) -> None:
-        """Someone else wrote meanwhile."""
-        past = _Past.of(self.client, self.space, loaded.version)
-        if past.objects_changed > self.version:
-            late = [name for name in loaded.added if past.last[name][0] > past.objects_changed]
-            advice = f"remove {listed(late)}, added since" if late else "run it again"
-            raise _misfit(self.space, past.objects_changed, advice)
 
     def _outcomes(
         self, with_ids: list[tuple[PlannedStructure, str]]
@@ -212,6 +202,7 @@ class _Sender:
                 "columns": each.columns,
                 "relation": each.relation,
                 "source": each.source,
+                "objects_as_of": self.version,
             }
             for each, id in with_ids
         )
@@ -247,9 +238,3 @@ def _require_accepted(outcome: Event) -> None:
 def _clash(structure: PlannedStructure, how: str) -> Refusal:
     taken = f"there is already a structure {quoted(structure.name)}, {how}"
     return Refusal(Code.STRUCTURE_EXISTS, f"{taken}; replace it, or leave it out with --ignore")
-
-
-def _misfit(space: str, version: int, advice: str) -> Refusal:
-    """Columns go by position, so they are wrong for a space whose objects have changed."""
-    moved = f"version {version} of {quoted(space)} changed its objects"
-    return Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")

@@ -72,9 +72,9 @@ def replace(client: "Client", space: str, source: Any, options: Options) -> Corr
         advice = "choose the columns with --only, --ignore or --group"
         raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {listed(unknown)}; {advice}")
     outcomes = []
-    for version, each in enumerate(plan.structures, snapshot.version):
+    for each in plan.structures:
         # Values go by position, so they are right only for the objects that were read.
-        command = {"type": "replace_structure", "space": space, "expected_version": version}
+        command = {"type": "replace_structure", "space": space, "objects_as_of": snapshot.version}
         values = {"columns": each.columns, "relation": each.relation, "source": each.source}
         outcomes.append(accepted(client.send({**command, "name": each.name, **values})))
     readings = [f"Read {quoted(each.name)} as: {each.note}." for each in plan.structures]

@@ -63,6 +63,9 @@ class _PutStructure(_Addressed):
     source: dict[str, Any] = Field(
         default_factory=dict, description="Kept with the structure: how its columns were made."
     )
+    objects_as_of: int | None = Field(
+        default=None, ge=1, lt=2**63, description="Reject if objects changed after this version."
+    )
     chosen_edges: dict[Name, Edges] | None = Field(
         default=None, description="In an imported log, the edges that `count` chose originally."
     )

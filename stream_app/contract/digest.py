@@ -17,7 +17,7 @@ from stream_app.core.arrow import buffers_of
 from stream_app.core.cells import BadCell, Categories, Cells, Intervals, read_cells
 from stream_app.core.naming import as_text
 
-_NOT_CONTENT = {"id", "expected_version", "chosen_edges"}
+_NOT_CONTENT = {"id", "expected_version", "objects_as_of", "chosen_edges"}
 _COLUMN_FIELDS = {"objects", "decision", "columns", "structures"}
 
 

@@ -38,6 +38,9 @@ def decide(held: HeldSpace | None, command: Command, limits: Limits) -> steps.St
     if command.expected_version not in (None, version):
         expected = f"the command expects version {command.expected_version}"
         raise Refusal(Code.VERSION_CONFLICT, f"{expected}, and {name} is at version {version}")
+    if held and (getattr(command, "objects_as_of", None) or version) < held.objects_version:
+        moved = f"version {held.objects_version} of {name} changed its objects"
+        raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the values may be in another order")
     relation = _relation_asked_for(command) if isinstance(command, Put) else None
     step = _step(held.state if held else None, command, relation)
     step.require(limits)

@@ -39,6 +39,8 @@ class HeldSpace:
     def __init__(self, name: str, encoding: str, state: State, shelf: Shelf | None) -> None:
         self.name, self.encoding, self.state, self._shelf = name, encoding, state, shelf
         self.version, self.cause = 0, -1
+        # The last version in which objects joined or left.
+        self.objects_version = 0
         self._ids: dict[str, bytes] = {}
         self._orders: dict[str, int] = {}
         self._next_order = 0
@@ -61,6 +63,7 @@ class HeldSpace:
         state = State(settings, people, {}, Fold(sets, tally, head["structures"]), sizes)
         held = cls(head["space"], head["encoding"], state, shelf)
         held.version, held.cause = head["version"], head["cause"]
+        held.objects_version = head["objects_version"]
         held._ids, held._sections = stored.fields[IDS], stored.sections
         held._entries, held._next_order = stored.structures(), head["next_order"]
         held._unsaved_objects = False
@@ -79,6 +82,8 @@ class HeldSpace:
     ) -> None:
         """Note a command that has been applied to the state."""
         self.version, self.cause = self.version + 1, offset
+        if change.joined or change.left:
+            self.objects_version = self.version
         if command.id is not None:
             self._ids[command.id] = orjson.dumps([self.version, digest])
             self._unsaved_ids.append(command.id)
@@ -97,6 +102,7 @@ class HeldSpace:
         return Head(
             space=self.name,
             version=self.version,
+            objects_version=self.objects_version,
             cause=self.cause,
             encoding=self.encoding,
             beta=state.settings.beta,

@@ -42,6 +42,7 @@ class Head(TypedDict):
 
     space: str
     version: int
+    objects_version: int
     cause: int
     encoding: str
     beta: float

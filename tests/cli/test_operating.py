@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from scripts.servers import Worker
 from scripts.servers.process import free_ports
 from stream_app import naca
 
@@ -91,8 +92,17 @@ def test_a_log_moves_to_either_mode(cli, space, load_patients, environment, monk
     assert cli("show", copy, "--json").json == original | {"space": copy}
 
 
-def test_doctor(cli, both_modes):
+def test_doctor(cli):
     assert {line.split()[0] for line in cli("doctor").lines} == {"ok"}
+
+
+def test_doctor_on_a_cluster(cli, servers, monkeypatch):
+    # A deployment of its own, as other tests damage spaces in the shared one.
+    environment = servers.environment | {"ROUGHSTREAM_PREFIX": "doctored"}
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    with Worker(environment):
+        assert {line.split()[0] for line in cli("doctor").lines} == {"ok"}
 
 
 def test_doctor_finds_a_broken_file(cli):

@@ -55,13 +55,23 @@ def test_a_column_that_was_removed_and_added_anew_can_be_added_again(client, spa
     assert client.snapshot(space).lower("yes", "optimistic") == ["a"]
 
 
-def test_columns_that_went_in_after_the_objects_changed_are_named(client, space):
+def test_no_column_goes_in_after_someone_changed_the_objects(client, space):
     class Meddling(Watcher):
         def planned(self, plan):
             swap_an_object(client, space)
 
-    with pytest.raises(Refusal, match=r"version 4 .* changed its objects.*remove 'cough'"):
+    with pytest.raises(Refusal, match=r"version 4 .* changed its objects"):
         client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling())
+    assert client.summary(space)["structures"] == ["fever"]
+
+
+def test_other_peoples_columns_and_labels_do_not_stop_a_table(client, space):
+    class Meddling(Watcher):
+        def planned(self, plan):
+            client.add(space, "theirs", [1, 2, 3, 4])
+            client.label_objects(space, {"a": None})
+
+    assert client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling()).added == ["cough"]
 
 
 def test_too_many_classes_for_the_columns_stop_a_load_before_it_starts(client, space):

@@ -1,6 +1,7 @@
 """`roughstream worker`: owns the partitions that Faust assigns it, until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
@@ -116,6 +117,8 @@ class Worker:
         self._require_sound_topics()
         # Load the compiled kernels now, rather than in the first command's time.
         Space([0, 1], beta=0.1, models=["optimistic", "consensus:0.8"]).add("column", [0, 1])
+        # The libraries' many objects live for ever, and every full collection would walk them.
+        gc.freeze()
 
     def _require_sound_topics(self) -> None:
         if faults := list(guards.faults(self._log)):

@@ -1,5 +1,6 @@
 """Arrays as cache fields. They are cut into pages, so that a small change is a small write."""
 
+import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,24 +19,33 @@ from stream_app.service.stored import OBJECTS, PRESENT, Stored, set_fields
 Arrays = Mapping[str, NDArray[Any]]
 
 _PAGE_BYTES = 1 << 18
-_LAYOUT = "layout"
+_SHORT_BYTES = 1 << 14
+_PACKED = "packed"
 
 
 def to_fields(arrays: Arrays) -> dict[str, bytes | memoryview]:
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
-    fields: dict[str, bytes | memoryview] = {_LAYOUT: orjson.dumps(layout)}
+    """One field has a line of JSON with the types and shapes, and then all the short arrays."""
+    layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    packed = [orjson.dumps(layout), b"\n"]
+    fields: dict[str, bytes | memoryview] = {}
     for name, array in arrays.items():
+        if array.nbytes <= _SHORT_BYTES:
+            packed.append(array.tobytes())
+            continue
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         for start in range(0, len(data), _PAGE_BYTES):
             fields[f"{name}:{start}"] = data[start : start + _PAGE_BYTES]
-    return fields
+    return fields | {_PACKED: b"".join(packed)}
 
 
 def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
-    arrays = {}
-    for name, (dtype, shape) in orjson.loads(fields[_LAYOUT]).items():
+    packed, arrays = io.BytesIO(fields[_PACKED]), {}
+    for name, (dtype, shape) in orjson.loads(packed.readline()).items():
         arrays[name] = np.empty(shape, dtype)
         data = arrays[name].reshape(-1).view(np.uint8).data
+        if len(data) <= _SHORT_BYTES:
+            packed.readinto(data)
+            continue
         for start in range(0, len(data), _PAGE_BYTES):
             data[start : start + _PAGE_BYTES] = fields[f"{name}:{start}"]
     return arrays

@@ -8,6 +8,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,13 +25,14 @@ from stream_app.service.events import Announcer
 from stream_app.service.ports import Event, Log, Message, Record, Stale
 from stream_app.service.sources import Sources, origin_of, pointer_to
 from stream_app.service.store import Store
-from stream_app.service.turns import turn
+from stream_app.service.turns import in_turn
 from stream_app.service.uploads import Abandoned, Upload, Uploads
 
 logger = logging.getLogger(__name__)
 
 _BATCH_BYTES = 16 << 20
-_BATCH_SECONDS = 0.25
+# Of this thread's own work, so that batches do not shrink when other partitions are busy.
+_BATCH_SECONDS = 0.15
 
 
 @dataclass
@@ -76,15 +78,15 @@ class Processor:
         """Take as many records as make a batch. `uploads` is left as it is."""
         faults: dict[int, str] = {}
         while True:
-            batch, deadline = Batch(uploads.copy()), time.monotonic() + _BATCH_SECONDS
+            batch, deadline = Batch(uploads.copy()), time.thread_time() + _BATCH_SECONDS
             try:
-                for record in records:
-                    with turn():
+                with closing(in_turn(records)) as arrivals:
+                    for record in arrivals:
                         self._take(record, batch, faults.get(record.offset))
-                    batch.consumed += 1
-                    batch.nbytes += len(record.value)
-                    if batch.nbytes > _BATCH_BYTES or time.monotonic() > deadline:
-                        break
+                        batch.consumed += 1
+                        batch.nbytes += len(record.value)
+                        if batch.nbytes > _BATCH_BYTES or time.thread_time() > deadline:
+                            break
                 return batch
             except _Fault as fault:
                 logger.exception("internal error at %d:%d", self._store.partition, fault.offset)

@@ -1,28 +1,41 @@
-"""Keeps a process's partitions from working on short commands at the same time.
+"""Keeps a process's partitions from working through their backlogs at the same time.
 
 A short command lets go of the GIL dozens of times, for microseconds. If another thread is there to
-take it, the switching costs more than half as much as the work. A long command is not waited for.
+take it, the switching costs half as much again as the work.
 """
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Sequence
+from typing import TypeVar
 
+Item = TypeVar("Item")
+
+# A partition without a backlog never waits, and nobody waits for a long command.
+_OUT_OF_TURN = 4
 _LONG_SECONDS = 0.05
 
-_lock = threading.Lock()
-_taken = 0.0
+_turn = threading.Lock()
+_last_began = 0.0
 
 
-@contextmanager
-def turn() -> Iterator[None]:
-    global _taken
-    if not _lock.acquire(timeout=max(0, _taken + _LONG_SECONDS - time.monotonic())):
-        yield
-        return
-    _taken = time.monotonic()
+def in_turn(commands: Sequence[Item]) -> Generator[Item, None, None]:
+    """Holds the turn until it is closed."""
+    global _last_began
+    holding = False
     try:
-        yield
+        for index, command in enumerate(commands):
+            holding = holding or (index >= _OUT_OF_TURN and _await_turn())
+            if holding:
+                _last_began = time.monotonic()
+            yield command
     finally:
-        _lock.release()
+        if holding:
+            _turn.release()
+
+
+def _await_turn() -> bool:
+    while not _turn.acquire(timeout=max(0, _last_began + _LONG_SECONDS - time.monotonic())):
+        if time.monotonic() > _last_began + _LONG_SECONDS:
+            return False
+    return True

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from sklearn.naive_bayes import CategoricalNB  # type: ignore[import-untyped]
-from sklearn.tree import DecisionTreeClassifier  # type: ignore[import-untyped]
+from sklearn.naive_bayes import CategoricalNB
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.papers.inputs import PAPER_1_DATA, extended, parser_for, plan_of, print_table
 from stream_app import Space

@@ -82,11 +82,8 @@ def _jobs(
     yield "export-log", lambda: client.export_log("s", folder / "log")
     yield "audit", lambda: client.audit("s")
     with _serving(client) as http:
-        for name, path in (("summary", "s/summary"), ("objects", "s/objects")):
-            yield (
-                f"HTTP {name}",
-                lambda path=path: http.get(f"/api/spaces/{path}").raise_for_status(),
-            )
+        for path in ("summary", "objects"):
+            yield f"HTTP {path}", partial(http.get, f"/api/spaces/s/{path}")
     new = [f"new {number}" for number in range(100)]
     values = {str(number): column()[:100] for number in range(STRUCTURES)}
     yield "add 100 objects", lambda: client.add_objects("s", new, labels[:100], values)
@@ -111,6 +108,7 @@ def _serving(client: Client) -> Iterator[httpx.Client]:
                     http.get("/api/spaces")
                     break
                 time.sleep(0.05)
+            http.event_hooks = {"response": [httpx.Response.raise_for_status]}
             yield http
         finally:
             server.terminate()

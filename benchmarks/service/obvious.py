@@ -35,7 +35,8 @@ store: Any = redis.asyncio.from_url(os.environ["ROUGHSTREAM_REDIS"])
 @app.agent(commands)
 async def update(stream: AsyncIterable[dict[str, Any]]) -> None:
     async for command in stream:
-        space, changes = command["space"], []
+        space = command["space"]
+        changes: list[dict[str, Any]] = []
         key = f"{PREFIX}:{space}"
         if command["type"] == "create_space":
             await store.hset(key, "labels", np.array(command["decision"], np.uint8).tobytes())

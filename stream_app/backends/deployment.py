@@ -94,6 +94,7 @@ def _require(holds: bool, setting: str, expected: str) -> None:
 
 def _read(setting: str, kind: str, value: Any) -> Any:
     if "Path" in kind:
+        _require(isinstance(value, str | os.PathLike), setting, "a path")
         return Path(value).expanduser()
     if not isinstance(value, str) or "str" in kind:
         return value

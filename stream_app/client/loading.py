@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.client.sending import creation
+from stream_app.core.description import Description
+from stream_app.core.ids import Members
 from stream_app.core.limits import LIMITS
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.ports import Event
@@ -79,9 +81,13 @@ def plan_load(
     return plan
 
 
-def plan_addition(table: Any, options: Mapping[str, Any], objects: Any) -> Plan:
+def plan_addition(
+    table: Any, options: Mapping[str, Any], objects: Members, known: Mapping[str, Description]
+) -> Plan:
+    """A header that differs from a known column's only in letter case means that column."""
     reading, columns = split_options(options)
-    return plan_columns(read_table(table, reading), columns, objects)
+    names = [column for described in known.values() for column in described["columns"]]
+    return plan_columns(read_table(table, reading).spelled_as(names), columns, objects.to_arrow())
 
 
 def load(
@@ -122,7 +128,7 @@ def add_table(
 ) -> Loaded:
     snapshot, watcher = client.snapshot(space), watcher or Watcher()
     summary = snapshot.summary
-    plan = plan_addition(table, options, snapshot.approximations.objects.to_arrow())
+    plan = plan_addition(table, options, snapshot.approximations.objects, summary["descriptions"])
     names = {*summary["structures"], *(structure.name for structure in plan.structures)}
     _require_room(len(names), summary["objects"], len(summary["classes"]))
     watcher.planned(plan)

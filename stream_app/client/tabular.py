@@ -65,9 +65,7 @@ class Trial:
 def replace(client: "Client", space: str, source: Any, options: Options) -> Corrected:
     snapshot = client.snapshot(space)
     known = snapshot.summary["descriptions"]
-    columns = [column for described in known.values() for column in described["columns"]]
-    table = read_table(source, split_options(options)[0]).spelled_as(columns)
-    plan = plan_addition(table, options, snapshot.approximations.objects.to_arrow())
+    plan = plan_addition(source, options, snapshot.approximations.objects, known)
     if unknown := [each.name for each in plan.structures if each.name not in known]:
         advice = "choose the columns with --only, --ignore or --group"
         raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {listed(unknown)}; {advice}")
@@ -140,7 +138,7 @@ def classify(
 
 def what_if(space: "Space", source: Any, model: str | None, options: Options) -> Trial:
     sets, known = space.state.approximations, space.structures
-    model, plan = sets.model(model), plan_addition(source, options, sets.objects.to_arrow())
+    model, plan = sets.model(model), plan_addition(source, options, sets.objects, known)
     candidates = {each.name: each for each in plan.structures if each.name not in known}
     notes = list(plan.notes)
     if present := [each.name for each in plan.structures if each.name in known]:

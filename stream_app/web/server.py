@@ -85,7 +85,10 @@ def _bind(host: str, port: int, loopback_only: bool) -> socket.socket:
         family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         if loopback_only and not ip_address(address[0]).is_loopback:
             raise BadInput(f"Other machines could reach {quoted(host)}, so it needs a token.")
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
+        # asyncio leaves this off for such a socket, and each reply would wait 40 ms for an ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listener
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         raise BadInput(f"Cannot listen on {quoted(host)}, port {port}: {cause}.") from None

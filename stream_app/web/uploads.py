@@ -157,8 +157,9 @@ def _preview(client: Client, path: Path, query: PreviewQuery) -> Preview:
             decision = table.find(query.decision or table.names[-1], "--decision")
             plan = loading.plan_load(table, decision, query.beta, query.min_support, options)
         else:
-            objects = client.snapshot(query.space).approximations.objects.to_arrow()
-            plan = loading.plan_addition(table, options, objects)
+            snapshot = client.snapshot(query.space)
+            objects, known = snapshot.approximations.objects, snapshot.summary["descriptions"]
+            plan = loading.plan_addition(table, options, objects, known)
     except BadInput as error:
         plan, problem = Plan(None, None, 1, [], []), str(error)
     return Preview(

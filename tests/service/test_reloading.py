@@ -91,3 +91,8 @@ def test_a_label_in_another_spelling_is_noted_as_a_new_class(client, space):
 class Stopping(Watcher):
     def planned(self, plan):
         raise AssertionError("the load would have started")
+
+
+def test_a_header_in_another_letter_case_is_not_a_second_column(client, space):
+    client.add_table(space, {"cough": [1, 1, 1, 0]})
+    assert client.add_table(space, {"Cough": [1, 1, 1, 0]}).added == []

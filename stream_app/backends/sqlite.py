@@ -4,9 +4,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from weakref import WeakSet
 
 from stream_app.contract import FORMAT
 from stream_app.errors import Unavailable, quoted
@@ -43,27 +42,23 @@ _CANNOT_GROW = ("SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
 _LOCK_SECONDS = 600
 
 
-class _Connection(sqlite3.Connection):
-    """Unlike its base, this can be referred to weakly."""
-
-
 class Database:
-    """One connection per thread. The file is made by the first write."""
+    """Each transaction has a connection to itself. The file is made by the first write."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder.absolute() / FILE_NAME
         self._local = threading.local()
-        self._connections: WeakSet[_Connection] = WeakSet()
+        self._idle: list[sqlite3.Connection] = []
+        self._closed = False
 
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
         """Inside another one, this joins it."""
         try:
-            connection = self._connection()
-            if connection.in_transaction:
-                yield connection
+            if joined := getattr(self._local, "connection", None):
+                yield joined
                 return
-            with connection:
+            with self._borrowed() as connection, connection:
                 connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield connection
         except (sqlite3.Error, OSError) as error:
@@ -73,24 +68,36 @@ class Database:
             raise Unavailable(f"cannot use {quoted(str(self.path), 300)}: {reason}") from None
 
     def close(self) -> None:
-        for connection in list(self._connections):
-            connection.close()
-        self._local = threading.local()
+        """A connection in use is closed by its own thread. Closing it here could crash Python."""
+        self._closed = True
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
-    def _connection(self) -> sqlite3.Connection:
-        connection: _Connection | None = getattr(self._local, "connection", None)
-        if connection is None:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            connection = sqlite3.connect(
-                self.path,
-                _LOCK_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                factory=_Connection,
-            )
-            self._connections.add(connection)
+    @contextmanager
+    def _borrowed(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        self._local.connection = connection
+        try:
+            yield connection
+        finally:
+            self._local.connection = None
+            self._idle.append(connection)
+            if self._closed:
+                self.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        connection = sqlite3.connect(
+            self.path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        with ExitStack() as on_failure:
+            on_failure.callback(connection.close)
             self._prepare(connection)
-            self._local.connection = connection
+            on_failure.pop_all()
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -152,8 +159,8 @@ class SqliteLog:
         query = "SELECT * FROM events WHERE position >= :offset"
         query += f"{'' if key is None else ' AND key = :key'} ORDER BY position"
         records, size = [], 0
-        with self._database.transaction() as sql:
-            for position, found, value in sql.execute(query, {"offset": offset, "key": key}):
+        with self._database.transaction() as sql, closing(sql.cursor()) as cursor:
+            for position, found, value in cursor.execute(query, {"offset": offset, "key": key}):
                 records.append(Record(0, position, found, value, {}))
                 size += len(value)
                 if size > _PAGE_BYTES or len(records) == _PAGE_RECORDS:

@@ -197,3 +197,14 @@ def test_reading_creates_no_file(tmp_path):
     with connect(data=tmp_path / "data") as client:
         assert client.spaces() == []
     assert list(tmp_path.iterdir()) == []
+
+
+def test_closing_leaves_a_read_in_another_thread_whole(tmp_path):
+    client = connect(data=tmp_path)
+    client.create("s", ["a"], beta=0)
+    with client._backend._database.transaction() as sql:
+        closer = threading.Thread(target=client.close)
+        closer.start()
+        closer.join()
+        assert sql.execute("SELECT count(*) FROM events").fetchone() == (1,)
+    assert [path.name for path in tmp_path.iterdir()] == ["roughstream.sqlite"]

@@ -3,6 +3,8 @@
 Each command imports what only it needs, so that `--help` and `show` start quickly.
 """
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Always ends in `SystemExit`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make many objects and no garbage. Collecting among them, as they are made and again
+    # at exit, would take a third of a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         from stream_app.cli.app import run
 

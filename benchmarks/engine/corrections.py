@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from benchmarks.engine.inputs import BETA, Inputs, flags_of
@@ -16,8 +17,8 @@ MOVED = 100
 Columns = dict[str, NDArray[Any]]
 
 
-def build(labels: NDArray[Any], columns: Columns) -> Space:
-    space = Space(labels, BETA)
+def build(labels: NDArray[Any], columns: Columns, ids: Any) -> Space:
+    space = Space(labels, BETA, None if ids is None else ids[: len(labels)])
     for name, column in columns.items():
         space.add(name, column)
     return space
@@ -25,10 +26,11 @@ def build(labels: NDArray[Any], columns: Columns) -> Space:
 
 def compare(objects: int, turns: int) -> None:
     for values in 8, 1000:
-        _compare(objects, values, turns)
+        _compare(objects, values, turns, None)
+    _compare(objects, 8, turns, pa.array(np.arange(objects + MOVED) + 1).cast(pa.string()))
 
 
-def _compare(objects: int, values: int, turns: int) -> None:
+def _compare(objects: int, values: int, turns: int, ids: Any) -> None:
     inputs = Inputs(objects + MOVED, 2)
     longer = {str(number): inputs.integers(values) for number in range(STRUCTURES)}
     other = inputs.integers(values)[:objects]
@@ -54,14 +56,13 @@ def _compare(objects: int, values: int, turns: int) -> None:
     }
 
     def correcting(correct: Callable[[Space], Any]) -> Work:
-        space = build(labels, columns)
+        space = build(labels, columns, ids)
         return lambda: correct(space) and space
 
-    print(
-        f"{objects:,} objects, {STRUCTURES} structures of {values:,} values, {MOVED} objects move"
-    )
+    kind = "numbered" if ids is None else "named"
+    print(f"{objects:,} {kind} objects, {STRUCTURES} structures of {values:,} values, {MOVED} move")
     for name, (correct, result) in corrections.items():
-        rebuilding = partial(partial, build, *result)
+        rebuilding = partial(partial, build, *result, ids)
         ours, again = race({name: partial(correcting, correct), "": rebuilding}, turns).values()
         require_equal(flags_of(ours.answer), flags_of(again.answer), name)
         print(

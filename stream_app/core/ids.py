@@ -65,7 +65,10 @@ class Ids:
 
     def find(self, wanted: pa.LargeStringArray, present: Bits) -> Positions:
         """The position of each of these distinct ids among the present objects, or ABSENT."""
-        import pyarrow.compute as pc  # Slow to import, and `show` never looks an id up.
+        # Both are slow to import, and `show` never looks an id up.
+        import pyarrow.compute as pc
+
+        from stream_app.core.lookalikes import lookalikes
 
         found = np.full(len(wanted), ABSENT)
         if self.numbered:
@@ -74,8 +77,9 @@ class Ids:
             found[found >= self.numbered] = ABSENT
             found[~bit_at(present, found)] = ABSENT
         if len(self.named):
-            matches = pc.index_in(self.named, value_set=wanted)
-            rows = numbers_of(pc.indices_nonzero(matches.is_valid()))[0].astype(np.int64)
+            rows = lookalikes(self.named, wanted)
+            matches = pc.index_in(self.named.take(arrow_of(rows)), value_set=wanted)
+            rows = rows[numbers_of(pc.indices_nonzero(matches.is_valid()))[0]]
             # An id that was removed and added again has several positions, one of them present.
             live = bit_at(present, rows + self.numbered)
             found[numbers_of(matches.drop_null())[0][live]] = rows[live] + self.numbered

@@ -1,0 +1,23 @@
+"""Ids are found wherever their bytes lie, and whatever they share with others."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_app.core.arrow import text_of
+from stream_app.core.bits import capacity
+from stream_app.core.ids import ABSENT, Ids
+from tests.strategies import seeded
+
+SHORT = st.text("aé\0", min_size=1, max_size=10)
+IDS = st.lists(SHORT | SHORT.map("the same {} at both ends".format), unique=True, max_size=30)
+
+
+@seeded(200)
+@given(IDS, IDS, st.integers(0, 5))
+def test_find_equals_a_dictionary(known, others, skipped):
+    ids, present = Ids(0, text_of(known)[skipped:]), np.full(capacity(30) // 64, 2**64 - 1, "u8")
+    wanted = list(dict.fromkeys(others + known[::-2]))
+    positions = {id: position for position, id in enumerate(known[skipped:])}
+    found = ids.find(text_of(wanted), present)
+    assert found.tolist() == [positions.get(id, ABSENT) for id in wanted]

@@ -6,6 +6,7 @@ Each command imports what only it needs, so that `--help` and `show` start quick
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Always ends in `SystemExit`."""
+    _stand_in_for_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Imports make many objects and no garbage. Collecting among them, as they are made and again
@@ -26,3 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         run(arguments)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Python makes a stream that the shell closed `None`, which libraries do not expect."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            setattr(sys, name, os.fdopen(nowhere, mode, errors="backslashreplace"))

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
 from stream_app.cli import analyses, corrections, demo, loading, logs, operating, reading, sending
 from stream_app.cli.help import SectionedCommand, SectionedGroup
 from stream_app.cli.parameters import Command
-from stream_app.cli.terminal import exit_status, report_error, say
+from stream_app.cli.terminal import exit_status, report_error, say, writing
 from stream_app.errors import BadInput, RoughstreamError, quoted
 
 _COMMANDS: dict[str, tuple[Command, ...]] = {
@@ -98,7 +98,11 @@ def roughstream(
 
 def run(arguments: Sequence[str] | None) -> None:
     try:
-        app(arguments, prog_name="roughstream")
+        sys.exit(app(arguments, prog_name="roughstream", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        with writing(sys.stderr):
+            cast(Any, error).show()  # Typer keeps the class of its usage errors private.
+        sys.exit(error.exit_code)
     except RoughstreamError as error:
         report_error(error)
         sys.exit(exit_status(error))

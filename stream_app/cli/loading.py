@@ -72,6 +72,11 @@ def load(
                 space, table, decision, *settings, LoadProgress(progress), **options
             )
         summary, report = client.summary(space), None
+        if others := len(set(summary["structures"]).difference(loaded.structures)):
+            loaded.notes.append(
+                f"The space also keeps {counted(others, 'earlier structure')}. "
+                "To judge these columns and flags alone, give --space a new name."
+            )
         if not as_json:
             _print_loaded(loaded, summary, options["bins"])
         if summary["structures"] and not skip_evaluation:

@@ -22,7 +22,9 @@ def spaces(as_json: AsJson = False) -> None:
     if as_json:
         print_json(listings)
     elif not listings:
-        say("There are no spaces yet. Try roughstream demo, or roughstream load.")
+        settings = client.deployment
+        place = f"the prefix {settings.prefix}" if settings.kafka else settings.data.absolute()
+        say(f"There are no spaces under {place}. Try roughstream demo, or roughstream load.")
     else:
         rows = [
             (e["space"], e["version"], e.get("objects"), e.get("classes"), e.get("structures"))

@@ -96,7 +96,7 @@ def print_json(value: object) -> None:
     line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
     if not line.isascii():
         line = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
-    with _writing(sys.stdout):
+    with writing(sys.stdout):
         sys.stdout.buffer.write(line)
 
 
@@ -127,14 +127,15 @@ def command_line(*words: object) -> str:
 
 
 def _print(target: Console, renderable: RenderableType, soft_wrap: bool = False) -> None:
-    with _writing(target.file):
+    with writing(target.file):
         with target.capture() as captured:
             target.print(renderable, soft_wrap=soft_wrap)
         target.file.writelines(f"{line.rstrip(' ')}\n" for line in captured.get().splitlines())
 
 
 @contextmanager
-def _writing(stream: IO[str]) -> Iterator[None]:
+def writing(stream: IO[str]) -> Iterator[None]:
+    """Lost output ends the command. A full standard error changes neither its work nor its end."""
     try:
         yield
         stream.flush()
@@ -143,4 +144,5 @@ def _writing(stream: IO[str]) -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(CLOSED_PIPE)
-        raise BadInput(f"Cannot write the output: {error.strerror}.") from None
+        if stream is not sys.stderr:
+            raise BadInput(f"Cannot write the output: {error.strerror}.") from None

@@ -20,6 +20,11 @@ def test_load_can_be_run_again(load_patients):
     assert "already had 3 of these" in load_patients().out
 
 
+def test_load_with_other_flags_says_that_earlier_structures_stay(load_patients):
+    assert "earlier structure" not in load_patients().out + load_patients().out
+    assert "also keeps 3 earlier structures" in load_patients("--pairs").out
+
+
 def test_load_passes_its_settings_on(cli, space, load_patients):
     models = "--models", "pessimistic, consensus:0.6", "--models", "optimistic"
     flags = "--beta", 0.3, "--min-support", 2, "--event-encoding", "roaring", "--no-evaluate"

@@ -106,3 +106,8 @@ def test_export(cli, space, load_patients, name):
         ["p3", "", "reject", "accept"],
     ]
     assert rows[11:] == [["p12", "cold", "accept", "reject"]]
+
+
+def test_spaces_says_where_it_found_none(cli, monkeypatch, tmp_path):
+    monkeypatch.delenv("ROUGHSTREAM_DATA")
+    assert f"no spaces under {tmp_path / '.roughstream'}." in cli("spaces").out

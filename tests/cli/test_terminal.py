@@ -1,6 +1,8 @@
 import os
 import pty
 import re
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,13 +60,36 @@ def test_an_ascii_locale(cli, spawn, write):
     assert "größe".encode() in spawn("show", "né", "--json", **locale).communicate()[0]
 
 
-@pytest.mark.parametrize("flags", [[], ["--json"]])
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--help"]])
 def test_a_closed_pipe_is_quiet(spawn, flags):
     reading, writing = os.pipe()
     os.close(reading)
     process = spawn("spaces", *flags, stdout=writing)
     os.close(writing)
     assert (process.communicate()[1], process.returncode) == (b"", 141)
+
+
+FULL = "Error: Cannot write the output: No space left on device.\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("spaces >/dev/full", 2, FULL),
+        ("spaces --json >/dev/full", 2, FULL),
+        ("--help >/dev/full", 2, FULL),
+        ("load --help >/dev/full", 2, FULL),
+        ("spaces --json >&-", 0, ""),
+        ("send - <&-", 2, "Error: There is no command in standard input.\n"),
+        ("show nothing 2>&-", 2, ""),
+        ("show nothing 2>/dev/full", 2, ""),
+        ("no-such-command 2>/dev/full", 2, ""),
+    ],
+)
+def test_a_closed_or_full_stream(cli, line, status, message):
+    shell = ["sh", "-c", f'"$0" -m stream_app {line}', sys.executable]
+    ended = subprocess.run(shell, capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (status, "", message)
 
 
 def test_a_terminal_gets_a_bar_that_stays_out_of_the_output(spawn, space, load_patients):

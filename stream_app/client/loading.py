@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
@@ -12,6 +13,7 @@ from stream_app.client.sending import creation
 from stream_app.core.description import Description
 from stream_app.core.ids import Members
 from stream_app.core.limits import LIMITS
+from stream_app.core.parameters import RELATION, parse
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions
@@ -103,6 +105,7 @@ def load(
     beta, watcher = DEFAULT_BETA if beta is None else beta, watcher or Watcher()
     classes = pc.count_distinct(plan.decision).as_py()
     _require_room(len(plan.structures), len(plan.decision), classes)
+    _require_tolerable(plan.structures, plan.decision)
     settings = models or DEFAULT_MODELS, plan.min_support, encoding
     fields = creation(plan.decision, beta, plan.objects, *settings)
     watcher.planned(plan)
@@ -131,6 +134,8 @@ def add_table(
     plan = plan_addition(table, options, snapshot.approximations.objects, summary["descriptions"])
     names = {*summary["structures"], *(structure.name for structure in plan.structures)}
     _require_room(len(names), summary["objects"], len(summary["classes"]))
+    labels = snapshot.approximations.labels[snapshot.approximations.objects.positions]
+    _require_tolerable(plan.structures, np.ma.masked_equal(labels, 0))
     watcher.planned(plan)
     return _Sender(client, space, snapshot.version, summary["structures"], watcher).send(plan)
 
@@ -232,6 +237,23 @@ def _require_room(structures: int, objects: int, classes: int) -> None:
     LIMITS.require("structures", structures)
     LIMITS.require("objects_times_structures", objects * structures)
     LIMITS.require("classes_times_structures", classes * structures)
+
+
+def _require_tolerable(structures: list[PlannedStructure], decision: Any) -> None:
+    """The work of a tolerance structure depends on its values, so only the engine can tell."""
+    tolerant = [each for each in structures if each.relation["kind"] == "tolerance"]
+    if not tolerant:
+        return
+    from stream_app.core.space import Space
+    from stream_app.core.steps import PutStructure
+
+    state = Space(decision, beta=0).state
+    for each in tolerant:
+        relation = parse(RELATION, each.relation)
+        try:
+            PutStructure(state, each.name, each.columns, relation, each.source).require(LIMITS)
+        except Refusal as refusal:
+            raise Refusal(refusal.code, f"structure {quoted(each.name)}: {refusal}") from None
 
 
 def _require_accepted(outcome: Event) -> None:

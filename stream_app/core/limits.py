@@ -27,12 +27,14 @@ class Limits:
     unfinished_uploads: int = 32
     upload_idle_seconds: int = 600
 
-    def require(self, limit: str, amount: float) -> None:
+    def require(self, limit: str, amount: float, advice: str = "") -> None:
         allowed = getattr(self, limit)
         if amount > allowed:
-            what = limit.replace("_", " ")
-            raise Refusal(Code.LIMIT_EXCEEDED, f"{what}: {amount:,.0f} is over {allowed:,}")
+            excess = f"{limit.replace('_', ' ')}: {amount:,.0f} is over {allowed:,}"
+            raise Refusal(Code.LIMIT_EXCEEDED, f"{excess}; {advice}" if advice else excess)
 
 
 LIMITS = Limits()
 LONGEST_NAME = 500
+# The most structures that `--pairs` makes of a table.
+MAX_PAIRS = 10_000

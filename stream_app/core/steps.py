@@ -97,7 +97,8 @@ class PutStructure:
             classes, labelled = len(people.classes), people.count - int(people.sizes[0])
             limits.require("tolerance_objects_times_classes", people.count * classes)
             work = estimate_seconds(list(self._values), thresholds, people.count, labelled, classes)
-            limits.require("estimated_tolerance_seconds", work)
+            advice = "a structure of one column costs far less than a group"
+            limits.require("estimated_tolerance_seconds", work, advice)
 
     def build(self) -> Structure:
         granules: Granules

@@ -9,7 +9,6 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 # Workbook and ARFF cells pass through Python objects, which take far more memory.
 MAX_BOXED_CELLS = 50_000_000
-MAX_PAIRS = 10_000
 
 
 def check_limit(amount: int, limit: int, unit: str) -> None:

@@ -8,8 +8,8 @@ from itertools import combinations
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stream_app.core.limits import MAX_PAIRS
 from stream_app.errors import BadInput, quoted
-from stream_app.tables import limits
 from stream_app.tables.attributes import (
     MAX_CATEGORIES,
     Attribute,
@@ -224,10 +224,10 @@ def _pairs(
     singles: list[Attribute], maker: StructureMaker, notes: list[str]
 ) -> list[PlannedStructure]:
     count = len(singles) * (len(singles) - 1) // 2
-    if count > limits.MAX_PAIRS:
+    if count > MAX_PAIRS:
         raise BadInput(
             f"--pairs would make {count:,} structures of {len(singles):,} columns, and the limit "
-            f"is {limits.MAX_PAIRS:,}. Choose columns with --only or --ignore."
+            f"is {MAX_PAIRS:,}. Choose columns with --only or --ignore."
         )
     pairs = [pair for pair in combinations(singles, 2) if not maker.incomparable(pair)]
     if len(pairs) < count:

@@ -59,7 +59,7 @@ def test_always_voting_for_a_dominant_class_is_no_achievement():
     result = space_of(np.arange(SIZE) % 20 == 0, [np.arange(SIZE) % 3]).evaluate()["models"]
     assert (result[CONSENSUS]["coverage"], result[CONSENSUS]["accuracy"]) == (1, 0.95)
     assert result[CONSENSUS]["classes"]["true"]["wrong_reject_rate"] == 1
-    assert "(95% of 600 decisions) is no better than always" in result[CONSENSUS]["advice"]
+    assert "(95% of 600 decided) is no better than always" in result[CONSENSUS]["advice"]
 
 
 def test_a_lead_must_be_both_significant_and_worth_having():
@@ -68,8 +68,8 @@ def test_a_lead_must_be_both_significant_and_worth_having():
         halves = np.arange(len(labels)) < len(labels) // 2
         return advice(space_of(labels, [halves], beta=0.49))[CONSENSUS]
 
-    assert "(80% of 10 decisions) is too close to" in judged([0] * 4 + [1], 1)
-    assert "(53% of 20,000 decisions) is too close to" in judged([0] * 53 + [1] * 47, 100)
+    assert "(80% of 10 decided) is too close to" in judged([0] * 4 + [1], 1)
+    assert "(53% of 20,000 decided) is too close to" in judged([0] * 53 + [1] * 47, 100)
     assert judged([0] * 4 + [1], 10) is None
 
 

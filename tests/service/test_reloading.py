@@ -4,6 +4,7 @@ import pytest
 
 from stream_app import Code, Refusal
 from stream_app.client.loading import Watcher
+from stream_app.core.limits import LIMITS
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
 
@@ -96,3 +97,15 @@ class Stopping(Watcher):
 def test_a_header_in_another_letter_case_is_not_a_second_column(client, space):
     client.add_table(space, {"cough": [1, 1, 1, 0]})
     assert client.add_table(space, {"Cough": [1, 1, 1, 0]}).added == []
+
+
+def test_too_much_tolerance_work_stops_a_table_before_anything_is_sent(client, space, monkeypatch):
+    monkeypatch.setitem(vars(LIMITS), "estimated_tolerance_seconds", 0)
+    table = {"plain": ["a", "a", "b", "b"], "range": ["1..2", "1..3", "4..5", "4..6"]}
+    client.label_objects(space, {"a": None})
+    before = client.spaces()
+    with pytest.raises(Refusal, match="'range': estimated tolerance seconds"):
+        client.load("other", table | {"label": [1, 1, 2, 2]}, "label")
+    with pytest.raises(Refusal, match="'range': estimated tolerance seconds"):
+        client.add_table(space, table)
+    assert client.spaces() == before

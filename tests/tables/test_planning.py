@@ -5,7 +5,6 @@ import pyarrow as pa
 import pytest
 
 from stream_app.errors import BadInput
-from stream_app.tables import limits
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import plan_columns
 
@@ -192,7 +191,7 @@ def test_a_group_can_name_a_column_that_holds_a_comma(load):
 
 
 def test_pairs_are_limited(load, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_PAIRS", 2)
+    monkeypatch.setattr("stream_app.tables.planning.MAX_PAIRS", 2)
     with pytest.raises(BadInput, match="--pairs would make 3"):
         load(MIXED, pairs=True)
 

@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.analysis.decisions import Reason
 from stream_app.core.analysis.results import ModelEvaluation
 from stream_app.core.counts import LABEL_BITS, LABEL_MASK
+from stream_app.core.limits import MAX_PAIRS
 from stream_app.core.parameters import PAPER_MODELS
 from stream_app.core.state import State
 
@@ -55,7 +56,7 @@ def _advice(state: State, model: str, result: ModelEvaluation, working: list[str
     else:
         verdict = "too close to" if accuracy > baseline else "no better than"
         problem = (
-            f"Its accuracy ({accuracy:.0%} of {result['decided']:,} decisions) is {verdict} "
+            f"Its accuracy ({accuracy:.0%} of {result['decided']:,} decided) is {verdict} "
             f"always guessing the largest class ({baseline:.0%})"
         )
         remedies = _for_weak_votes(state)
@@ -122,7 +123,8 @@ def _kinds(state: State) -> set[str]:
 
 
 def _can_pair(state: State) -> bool:
-    return sum(len(each.description["columns"]) == 1 for each in state.structures.values()) > 1
+    singles = sum(len(each.description["columns"]) == 1 for each in state.structures.values())
+    return 0 < singles * (singles - 1) // 2 <= MAX_PAIRS
 
 
 def _granules_are_too_small(state: State) -> bool:

@@ -4,7 +4,6 @@ Run `python -m benchmarks.tolerance`. Each figure is the best of several turns, 
 contenders take alternately, after a first turn that compiles them and gives their answers.
 """
 
-import time
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -12,6 +11,7 @@ from functools import partial
 import numpy as np
 from numba import njit, prange
 
+from benchmarks.racing import Work, race, require_equal
 from stream_app.core.tolerance import Thresholds, count_tolerated
 from stream_app.core.tolerance.arrays import Counts, Floats, Integers
 from stream_app.core.tolerance.threads import CORES
@@ -91,25 +91,15 @@ def fast(columns: list[Floats], queries: Integers, members: Integers) -> Callabl
     return partial(count_tolerated, columns, THRESHOLDS, queries, members, labels, CLASSES)
 
 
-def race(*contenders: Callable[[], Counts]) -> tuple[list[Counts], list[float]]:
-    """Return each contender's answer and its best time."""
-    answers = [contender() for contender in contenders]
-    best = [np.inf] * len(contenders)
-    for _ in range(TURNS):
-        for index, contender in enumerate(contenders):
-            started = time.perf_counter()
-            contender()
-            best[index] = min(best[index], time.perf_counter() - started)
-    return answers, best
+def timed(*works: Work) -> tuple[list[Counts], list[float]]:
+    """Return each one's answer and its best time. None needs setting up."""
+    ready = {str(index): partial(lambda work: work, work) for index, work in enumerate(works)}
+    outcomes = race(ready, TURNS).values()
+    return [each.answer for each in outcomes], [each.seconds for each in outcomes]
 
 
 def widened(values: Floats, relative_error: float = RELATIVE_ERROR) -> Floats:
     return np.column_stack([values * (1 - relative_error), values * (1 + relative_error)])
-
-
-def require_equal(answer: Counts, expected: Counts) -> None:
-    if not np.array_equal(answer, expected):
-        raise SystemExit("The answers differ.")
 
 
 def compare_with_all_pairs(title: str, values: Floats, random: np.random.Generator) -> None:
@@ -119,7 +109,7 @@ def compare_with_all_pairs(title: str, values: Floats, random: np.random.Generat
     everyone = np.arange(values.shape[1])
     by_row = np.stack(columns, axis=1)
     by_column = np.ascontiguousarray(by_row.transpose(1, 2, 0))
-    answers, (ours, plain, simd) = race(
+    answers, (ours, plain, simd) = timed(
         fast(columns, everyone, everyone),
         partial(all_pairs, pair_by_pair, by_row, len(columns), everyone % CLASSES),
         partial(all_pairs, strip_by_strip, by_column, len(columns), everyone % CLASSES),
@@ -136,7 +126,7 @@ def measure_growth(small: int, large: int, random: np.random.Generator) -> None:
     column = widened(random.uniform(1, 100, large))
     everyone = np.arange(large)
     few = everyone[:: large // 100]
-    (_, full, by_few, of_few), (short, long, querying, joining) = race(
+    (_, full, by_few, of_few), (short, long, querying, joining) = timed(
         fast([column[:small]], everyone[:small], everyone[:small]),
         fast([column], everyone, everyone),
         fast([column], few, everyone),

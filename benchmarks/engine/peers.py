@@ -4,6 +4,7 @@ A peer is given columns in its own format. It holds an object's classes as the b
 integer, folds in NumPy, and builds neither a delta nor measures.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
@@ -22,7 +23,7 @@ THETA = Fraction("0.8")
 CONSENSUS = f"consensus:{float(THETA)}"
 
 
-class Peer:
+class Peer(ABC):
     """`sets` holds the optimistic lower and upper sets, then the pessimistic, then consensus."""
 
     def __init__(self, labels: Array, classes: int, consensus: bool) -> None:
@@ -35,8 +36,9 @@ class Peer:
     def own_format(table: pa.Table) -> Any:
         return table
 
+    @abstractmethod
     def votes(self, columns: Any, bins: int | None) -> tuple[Array, Array]:
-        raise NotImplementedError
+        """Each object's lower and upper votes."""
 
     def add(self, columns: Any, bins: int | None) -> None:
         lower, upper = self.votes(columns, bins)

@@ -5,6 +5,7 @@ import numpy as np
 from stream_app.contract import roaring
 from stream_app.contract.outcomes import Changed
 from stream_app.core.arrow import text_of
+from stream_app.core.bits import Positions
 from stream_app.core.ids import Ids
 from stream_app.service.history import require_next
 from stream_app.service.ports import Event
@@ -47,9 +48,13 @@ class Follower:
             for change in event["changes"]
         ]
         for listed in (*event.get("objects_added", ()), *event.get("objects_removed", ())):
-            listed["ids"] = self._names(listed["positions"])
-            listed["positions"] = list(roaring.decode(listed["positions"]))
+            positions = _positions(listed["positions"])
+            listed["ids"], listed["positions"] = self._ids.names(positions), positions.tolist()
         return event | {"encoding": "ids"}
 
     def _names(self, bitmap: str) -> list[str]:
-        return self._ids.names(np.array(roaring.decode(bitmap).to_array(), np.int64))
+        return self._ids.names(_positions(bitmap))
+
+
+def _positions(bitmap: str) -> Positions:
+    return np.array(roaring.decode(bitmap).to_array(), np.int64)

@@ -11,7 +11,7 @@ from stream_app.contract import codec
 from stream_app.contract.outcomes import OUTCOME, Changed, Duplicate, Rejected
 from stream_app.core.arguments import checked_settings, ids_and_labels
 from stream_app.core.arrow import as_arrow
-from stream_app.core.limits import LIMITS, LONGEST_NAME
+from stream_app.core.limits import LIMITS, name_or_none
 from stream_app.errors import BadInput, Refusal, quoted
 from stream_app.service.ports import Event
 
@@ -29,9 +29,8 @@ def addressed(command: Mapping[str, Any] | bytes) -> tuple[bytes | None, bytes]:
     if isinstance(command, bytes):
         with suppress(Refusal):
             fields = codec.decode(command, LIMITS)
-    space = fields.get("space")
-    named = isinstance(space, str) and 0 < len(space) <= LONGEST_NAME
-    return key_of(space) if named and space else None, payload
+    space = name_or_none(fields.get("space"))
+    return key_of(space) if space else None, payload
 
 
 def accepted(event: Event) -> Changed | Duplicate:

@@ -38,3 +38,7 @@ LIMITS = Limits()
 LONGEST_NAME = 500
 # The most structures that `--pairs` makes of a table.
 MAX_PAIRS = 10_000
+
+
+def name_or_none(value: object) -> str | None:
+    return value if isinstance(value, str) and 0 < len(value) <= LONGEST_NAME else None

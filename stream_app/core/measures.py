@@ -1,10 +1,11 @@
 """The sizes of the four regions, roughness and dependence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from typing_extensions import TypedDict
 
 REGIONS = ("accept", "defer", "conflict", "reject")
+Sizes = Sequence[Sequence[int]]
 
 
 class ClassMeasures(TypedDict):
@@ -22,7 +23,21 @@ class Measures(TypedDict):
     classes: dict[str, ClassMeasures]
 
 
-def measure(classes: Sequence[str], sizes: Sequence[Sequence[int]], objects: int) -> Measures:
+def measure_models(
+    classes: Sequence[str], sizes: Mapping[str, Sizes], objects: int, structures: int
+) -> dict[str, Measures]:
+    return {
+        model: _measure(classes, rows, objects) if structures else _unmeasured(classes)
+        for model, rows in sizes.items()
+    }
+
+
+def measure_structure(classes: Sequence[str], sizes: Sizes, objects: int) -> Measures:
+    """`sizes` lacks the overlap, which is the lower set, as beta is below a half."""
+    return _measure(classes, [*sizes, sizes[0]], objects)
+
+
+def _measure(classes: Sequence[str], sizes: Sizes, objects: int) -> Measures:
     """`sizes` has three rows, by class: the lower set, the upper set and their overlap."""
     return {
         "dependence": sum(sizes[2]) / objects if objects else None,
@@ -39,6 +54,6 @@ def measure(classes: Sequence[str], sizes: Sequence[Sequence[int]], objects: int
     }
 
 
-def unmeasured(classes: Sequence[str]) -> Measures:
+def _unmeasured(classes: Sequence[str]) -> Measures:
     nothing = ClassMeasures(accept=None, defer=None, conflict=None, reject=None, roughness=None)
     return {"dependence": None, "classes": dict.fromkeys(classes, nothing)}

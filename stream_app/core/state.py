@@ -18,7 +18,7 @@ from stream_app.core.change import Change, SetChange
 from stream_app.core.exact import as_typed, share
 from stream_app.core.fold import Fold, recount, set_sizes
 from stream_app.core.ids import Members
-from stream_app.core.measures import Measures, measure, unmeasured
+from stream_app.core.measures import Measures, measure_models, measure_structure
 from stream_app.core.parameters import Settings
 from stream_app.core.population import Move, Population
 from stream_app.core.structure import Structure
@@ -70,19 +70,15 @@ class State:
         return self.verdicts(structure).spread(*self._codes(structure, words))
 
     def measures(self) -> dict[str, Measures]:
-        classes, objects = self.population.classes, self.population.count
-        return {
-            model: measure(classes, sizes.tolist(), objects)
-            if self.fold.structures
-            else unmeasured(classes)
-            for model, sizes in self.sizes.items()
-        }
+        people = self.population
+        sizes = {model: rows.tolist() for model, rows in self.sizes.items()}
+        return measure_models(people.classes, sizes, people.count, self.fold.structures)
 
     def structure_measures(self, names: list[str]) -> dict[str, Measures]:
         classes, objects = self.population.classes, self.population.count
-        sizes = {name: self.structures[name].sizes for name in names}
-        # One structure's lower set lies inside its upper set, as beta is below a half.
-        return {name: measure(classes, [*two, two[0]], objects) for name, two in sizes.items()}
+        return {
+            name: measure_structure(classes, self.structures[name].sizes, objects) for name in names
+        }
 
     def add(self, name: str, structure: Structure) -> Change:
         moves = self.fold.include(self._cast(structure, None))

@@ -10,14 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any
 
 from stream_app.contract import BATCH_BYTES, UNREAD
 from stream_app.contract.chunks import chunk_of
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import parse_command
 from stream_app.contract.digest import digest
-from stream_app.core.limits import LONGEST_NAME, Limits
+from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code, DamagedLog, Refusal, Unavailable, quoted
 from stream_app.service.bounds import require_bounded
 from stream_app.service.deciding import apply, decide, original_version
@@ -173,8 +172,8 @@ class Processor:
     ) -> None:
         self._limits.require("command_bytes", len(payload))
         fields, cause, keyed_as = decode(payload, self._limits), subject.cause, subject.space
-        cause.update({name: _name_in(fields, name) for name in ("type", "name", "id")})
-        subject.space = _name_in(fields, "space") or keyed_as
+        cause.update({name: name_or_none(fields.get(name)) for name in ("type", "name", "id")})
+        subject.space = name_or_none(fields.get("space")) or keyed_as
         held = self._store.get(keyed_as) if keyed_as and keyed_as == subject.space else None
         subject.version = held.version if held else None
         command = parse_command(fields)
@@ -215,15 +214,9 @@ def _cause(partition: int, offset: int, origin: dict[str, int] | None) -> Event:
 
 def _space_named(key: bytes | None) -> str | None:
     try:
-        name = (key or b"").decode()
+        return name_or_none((key or b"").decode())
     except UnicodeDecodeError:
         return None
-    return name if 0 < len(name) <= LONGEST_NAME else None
-
-
-def _name_in(fields: dict[str, Any], name: str) -> str | None:
-    value = fields.get(name)
-    return value if isinstance(value, str) and 0 < len(value) <= LONGEST_NAME else None
 
 
 def _apology(fault: str) -> str:

@@ -6,7 +6,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from stream_app.core.description import Description
-from stream_app.core.measures import Measures, measure, unmeasured
+from stream_app.core.measures import Measures, measure_models, measure_structure
 from stream_app.service.stored import Damage, Head
 
 
@@ -60,13 +60,10 @@ def summarize(head: Head, structures: Mapping[str, tuple[Description, list[list[
         min_support=head["min_support"],
         encoding=head["encoding"],
         structures=list(structures),
-        models={
-            model: measure(classes, sizes, objects) if structures else unmeasured(classes)
-            for model, sizes in head["sizes"].items()
-        },
+        models=measure_models(classes, head["sizes"], objects, len(structures)),
         descriptions={name: description for name, (description, _) in structures.items()},
         structure_measures={
-            name: measure(classes, [lower, upper, lower], objects)
-            for name, (_, (lower, upper)) in structures.items()
+            name: measure_structure(classes, sizes, objects)
+            for name, (_, sizes) in structures.items()
         },
     )

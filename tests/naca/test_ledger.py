@@ -9,15 +9,9 @@ import pytest
 from stream_app.errors import DamagedLog
 from stream_app.naca import Ledger, approximate, pending_comparisons
 from stream_app.naca.cells import encode
+from tests.core.driving import TOLERANCE
 
 EQUIVALENCE = {"kind": "equivalence"}
-TOLERANCE = {
-    "kind": "tolerance",
-    "similarity": 0.5,
-    "min_agree": 0.6,
-    "max_oppose": 0.4,
-    "max_unknown": 0.2,
-}
 
 
 def ledger_of(decision):

@@ -9,19 +9,13 @@ import polars as pl
 import pytest
 
 from stream_app import BadInput, Refusal, Space
+from tests.core.driving import TOLERANCE
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
 
 INF, NAN = float("inf"), float("nan")
 DECISION, COLUMNS = ["a", "b", "a", "b"], {"col": [1, 2, 1, 2]}
 CUT = {"kind": "bins", "edges": [0.1]}
-TOLERANCE = {
-    "kind": "tolerance",
-    "similarity": 0.5,
-    "min_agree": 0.6,
-    "max_oppose": 0.4,
-    "max_unknown": 0.2,
-}
 LOWS = np.array([1, 5, 1, 5])
 
 # Each call, and the plain one that it means.

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
-from stream_app.backends.windows import Keyed, windows
+from stream_app.backends.windows import windows
 from stream_app.core.limits import LIMITS
 from stream_app.service.history import outcomes_in
-from stream_app.service.ports import Event, Record, Stale
+from stream_app.service.ports import Event, Message, Record, Stale
 
 if TYPE_CHECKING:
     from stream_app.service.store import Store
@@ -25,11 +25,11 @@ class Embedded:
         self.log, self.cache = SqliteLog(self._database), SqliteCache(self._database)
         self._lock = threading.Lock()
 
-    def submit(self, commands: Iterable[Keyed]) -> Iterator[Event]:
+    def submit(self, commands: Iterable[Message]) -> Iterator[Event]:
         for window in windows(commands):
             yield from self._commit_all(window)
 
-    def await_cache(self, partition: int) -> None:
+    def await_cache(self, partition: int, patience: float) -> None:
         with self._owning():
             self._catch_up()
 
@@ -42,7 +42,7 @@ class Embedded:
 
         return Store(self.cache, 0, self._budget)
 
-    def _commit_all(self, commands: list[Keyed]) -> Iterator[Event]:
+    def _commit_all(self, commands: list[Message]) -> Iterator[Event]:
         while commands:
             with self._owning():
                 try:
@@ -53,13 +53,13 @@ class Embedded:
             commands = commands[len(outcomes) :]
             yield from outcomes
 
-    def _commit(self, commands: list[Keyed]) -> list[Event]:
+    def _commit(self, commands: list[Message]) -> list[Event]:
         from stream_app.service.processor import Processor
         from stream_app.service.uploads import Uploads
 
         self._catch_up()
         numbered = enumerate(commands, self.log.end("commands"))
-        records = [Record(0, offset, key, value, {}) for offset, (key, value) in numbered]
+        records = [Record(0, offset, *command) for offset, command in numbered]
         batch = Processor(self.log, self._store, LIMITS).process(records, Uploads())
         self._store.save(self._store.offset + len(batch.events))
         self.log.append("commands", records[: batch.consumed])

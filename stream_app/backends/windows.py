@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-Keyed = tuple[bytes | None, bytes]
+from stream_app.service.ports import Message
 
 _WINDOW_BYTES, _WINDOW_COMMANDS = 16 << 20, 1000
 
 
-def windows(commands: Iterable[Keyed]) -> Iterator[list[Keyed]]:
-    window: list[Keyed] = []
+def windows(commands: Iterable[Message]) -> Iterator[list[Message]]:
+    window: list[Message] = []
     size = 0
     for command in commands:
         window.append(command)
-        size += len(command[1])
+        size += len(command.value)
         if size > _WINDOW_BYTES or len(window) == _WINDOW_COMMANDS:
             yield window
             window, size = [], 0

@@ -13,14 +13,14 @@ from stream_app.core.arguments import checked_settings, ids_and_labels
 from stream_app.core.arrow import as_arrow
 from stream_app.core.limits import LIMITS, name_or_none
 from stream_app.errors import BadInput, Refusal, quoted
-from stream_app.service.ports import Event
+from stream_app.service.ports import Event, Message
 
 # From here up, id lists are slower than they are convenient.
 _CELLS_FOR_ROARING = 200_000
 
 
-def addressed(command: Mapping[str, Any] | bytes) -> tuple[bytes | None, bytes]:
-    """The key and the value. What names no space goes without a key, and is rejected there."""
+def addressed(command: Mapping[str, Any] | bytes) -> Message:
+    """What names no space goes without a key, and is rejected there."""
     if not isinstance(command, Mapping | bytes):
         raise BadInput(f"A command is a dict, or JSON as bytes, not {quoted(command)}.")
     payload = command if isinstance(command, bytes) else codec.encode(command)
@@ -30,7 +30,7 @@ def addressed(command: Mapping[str, Any] | bytes) -> tuple[bytes | None, bytes]:
         with suppress(Refusal):
             fields = codec.decode(command, LIMITS)
     space = name_or_none(fields.get("space"))
-    return key_of(space) if space else None, payload
+    return Message(key_of(space) if space else None, payload, {})
 
 
 def accepted(event: Event) -> Changed | Duplicate:

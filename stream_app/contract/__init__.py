@@ -10,3 +10,6 @@ MESSAGE_BYTES = 950_000
 # so this may grow but never shrink. Each record of a larger batch is read as this header alone.
 BATCH_BYTES = 16 << 20
 UNREAD = "rs-unread"
+
+# The header of a command that was accepted once before, to which today's limits do not apply.
+IMPORTED = "rs-imported"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from stream_app.contract.merging import Event as Event
+from stream_app.errors import Code
 
 Fields = dict[str, bytes]
 # What is being done, how much of it is done, and how much there is.
@@ -36,6 +37,11 @@ class Record(NamedTuple):
         for name, value in self.headers.items():
             size += 150 + len(name) + len(value or b"")
         return size
+
+
+class Rejection(NamedTuple):
+    code: Code
+    message: str
 
 
 class Page(NamedTuple):
@@ -105,10 +111,10 @@ class Backend(Protocol):
     @property
     def cache(self) -> Cache: ...
 
-    def submit(self, commands: Iterable[tuple[bytes | None, bytes]]) -> Iterator[Event]:
-        """Append keys and commands to the log, and give their outcomes in the same order."""
+    def submit(self, commands: Iterable[Message]) -> Iterator[Event]:
+        """Append commands to the log, and give their outcomes in the same order."""
 
-    def await_cache(self, partition: int) -> None:
-        """Give a cache that is behind the chance to catch up."""
+    def await_cache(self, partition: int, patience: float) -> None:
+        """Bring a cache that is behind up to date, or give its owner this long to do so."""
 
     def close(self) -> None: ...

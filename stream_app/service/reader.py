@@ -101,7 +101,7 @@ class Reader:
                     f"the cache of partition {partition} is rebuilding, and did not catch up "
                     f"in {self._timeout:g} s. Try again, and check that a worker is running."
                 )
-            self._backend.await_cache(partition)
+            self._backend.await_cache(partition, 0.005)
         return None, 0
 
     def _reaches(self, partition: int, offset: int | None, end: int) -> bool:

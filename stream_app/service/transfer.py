@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 import orjson
 from xxhash import xxh3_64_intdigest
 
-from stream_app.contract import FORMAT, codec, commands, ipc
+from stream_app.contract import FORMAT, IMPORTED, codec, commands, ipc
 from stream_app.contract.digest import digest
 from stream_app.core.limits import LIMITS
 from stream_app.core.parameters import Bins
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
-from stream_app.service.ports import Backend, Event, Log, Progress
+from stream_app.service.ports import Backend, Event, Log, Message, Progress
 from stream_app.service.replay import accepted, no_such_version
 
 _SEAL = b',"checksum":'
@@ -79,9 +79,10 @@ def import_file(
     header = _header(path)
     space, total = space or header["space"], header["version"]
     done, measures = _check(backend.log, path, space, total, progress)
+    key, headers = space.encode(), {IMPORTED: b""}
     while done < total:
         rest = islice(_versions(path, space), done, None)
-        outcomes = backend.submit((space.encode(), _encode(each.fields)) for each in rest)
+        outcomes = backend.submit(Message(key, _encode(each.fields), headers) for each in rest)
         for number, outcome in enumerate(outcomes, done + 1):
             if outcome["type"] == "rejected":
                 # An import that was cut short may have left commands that are answered only now.

@@ -58,7 +58,7 @@ class Partition:
         self.uploads, self.limits, self.offset, self.outcomes = Uploads(), limits, 0, []
 
     def take(self, space, number, total, size=1):
-        self.uploads = Mark.decode(Mark(1, uploads=self.uploads).encode()).uploads
+        self.uploads = Mark.read(Mark(1, uploads=self.uploads).message()).uploads
         arrival = {"space": space, "bytes": size, "last": self.offset, "seen": 0.0, "origin": None}
         self.offset += 1
         try:

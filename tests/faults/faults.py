@@ -16,6 +16,7 @@ from psutil import STATUS_STOPPED, Process
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.embedded import Embedded
 from stream_app.backends.redis import RedisCache
+from stream_app.service.ports import Message
 from tests.faults.commands import Script
 from tests.faults.transcript import librdkafka
 
@@ -181,7 +182,7 @@ def plant_another_clusters_state(run):
         closing(Embedded(Deployment(data=Path(folder)))) as other,
         closing(RedisCache(replace(run.deployment, prefix="other"))) as other.cache,
     ):
-        list(other.submit((each.space.encode(), each.next()) for each in scripts * 3))
+        list(other.submit(Message(each.space.encode(), each.next(), {}) for each in scripts * 3))
     ours = f"{{{run.deployment.prefix}:".encode()
     foreign = run.redis.keys("{other:0}*")
     identity = run.redis.hget("{other:0}", "stamp").rpartition(b":")[0]

@@ -13,11 +13,11 @@ from stream_app.backends.kafka import guards
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.redis import RedisCache
-from stream_app.backends.windows import Keyed, windows
+from stream_app.backends.windows import windows
 from stream_app.contract import chunks
 from stream_app.errors import Unavailable
 from stream_app.service.history import Tail
-from stream_app.service.ports import Event, Record
+from stream_app.service.ports import Event, Message, Record
 
 # A worker that is there may be busy with a heavy command, a backlog or a rebuild.
 _PATIENCE_WITH_WORKERS = 15
@@ -39,12 +39,12 @@ class Cluster:
         self._producer: AIOKafkaProducer | None = None
         self._lock = threading.Lock()
 
-    def submit(self, commands: Iterable[Keyed]) -> Iterator[Event]:
+    def submit(self, commands: Iterable[Message]) -> Iterator[Event]:
         """One window is on its way while the outcomes of the one before are read."""
         outcomes = _Outcomes(self.log)
         earlier: list[_Sent] = []
         for window in windows(commands):
-            homes = [self.log.home(key) if key else 0 for key, _ in window]
+            homes = [self.log.home(key) if key else 0 for key, _, _ in window]
             outcomes.watch(homes)
             sent = self._produce(window, homes)
             outcomes.expect(sent)
@@ -52,8 +52,8 @@ class Cluster:
             earlier = sent
         yield from map(outcomes.of, earlier)
 
-    def await_cache(self, partition: int) -> None:
-        time.sleep(0.005)
+    def await_cache(self, partition: int, patience: float) -> None:
+        time.sleep(patience)
 
     def close(self) -> None:
         if self._producer:
@@ -61,7 +61,7 @@ class Cluster:
         self._connection.close()
         self.cache.close()
 
-    def _produce(self, window: list[Keyed], homes: list[int]) -> list[_Sent]:
+    def _produce(self, window: list[Message], homes: list[int]) -> list[_Sent]:
         with self._lock:
             producer = self._producer or self._connection.run(self._connection.start_producer())
             self._producer = producer
@@ -69,16 +69,16 @@ class Cluster:
         async def produce() -> list[_Sent]:
             topic = self.log.topics.commands
             receipts: list[list[asyncio.Future[Any]]] = []
-            for (key, payload), home in zip(window, homes, strict=True):
+            for (key, payload, own), home in zip(window, homes, strict=True):
                 receipts.append([])
                 for value, headers in chunks.cut(payload):
-                    sending = producer.send(topic, value, key, home, headers=list(headers.items()))
-                    receipts[-1].append(await sending)
+                    both = [*own.items(), *headers.items()]
+                    receipts[-1].append(await producer.send(topic, value, key, home, headers=both))
             await asyncio.gather(*(receipt for each in receipts for receipt in each))
             offsets = ([receipt.result().offset for receipt in each] for each in receipts)
             return list(map(_Sent, homes, offsets))
 
-        allowance = sum(len(payload) for _, payload in window) / _SLOWEST_BYTES_PER_SECOND
+        allowance = sum(len(command.value) for command in window) / _SLOWEST_BYTES_PER_SECOND
         try:
             return self._connection.run(produce(), self._connection.deployment.timeout + allowance)
         except Unavailable as error:

@@ -66,6 +66,10 @@ class KafkaLog:
         """Like `commands`, for a caller that will ask again."""
         return self._fetch(self.topics.commands, partition, offset, 0)
 
+    def uncommitted(self, partition: int, offset: int) -> Page:
+        """Commands whether or not their transactions have ended, to see what holds others up."""
+        return self._fetch(self.topics.commands, partition, offset, 0, READ_UNCOMMITTED)
+
     def events(
         self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
     ) -> Page:
@@ -91,7 +95,7 @@ class KafkaLog:
                 found = [each for each in page.records if each.key == marks.KEY]
                 last, offset = found[-1] if found else last, page.next
             if last:
-                return Mark.decode(last.value)
+                return Mark.read(last)
             end, window = start, 16 * window
         return None
 
@@ -111,12 +115,14 @@ class KafkaLog:
 
         return self.connection.ask(question)
 
-    def _fetch(self, topic: str, partition: int, offset: int, wait: float) -> Page:
+    def _fetch(
+        self, topic: str, partition: int, offset: int, wait: float, isolation: int = READ_COMMITTED
+    ) -> Page:
         wanted = [(topic, [(partition, min(offset, 2**62), _FETCH_BYTES)])]
         wait = min(wait, self.connection.deployment.timeout / 2)
 
         async def question(client: AIOKafkaClient) -> Any:
-            request = FetchRequest(int(1000 * wait), 1, _FETCH_BYTES, READ_COMMITTED, wanted)
+            request = FetchRequest(int(1000 * wait), 1, _FETCH_BYTES, isolation, wanted)
             reply = await self._send(client, topic, partition, request)
             if for_code(reply[1]) is not OffsetOutOfRangeError:
                 topics.require_no_error(reply[1], topic)
@@ -132,7 +138,7 @@ class KafkaLog:
             return Page([], offset)
         place = TopicPartition(topic, partition)
         fetched = PartitionRecords(
-            place, Batches(batches), aborted, offset, None, None, True, READ_COMMITTED
+            place, Batches(batches), aborted, offset, None, None, True, isolation
         )
         return Page(list(map(record_of, islice(fetched, PAGE_RECORDS))), fetched.next_fetch_offset)
 

@@ -9,15 +9,22 @@ from uuid import uuid4
 import orjson
 
 from stream_app.contract import FORMAT
-from stream_app.errors import BadInput
+from stream_app.errors import BadInput, Code
+from stream_app.service.ports import Message, Record, Rejection
 from stream_app.service.uploads import Uploads
 
 KEY = b"mark"
+# In a header, which the workers and clients of format 1 pass over.
+_TROUBLE = "rs-trouble"
 
 
 @dataclass(frozen=True)
 class Mark:
-    """Commands below `next` are done with, and `events` messages have been published for them."""
+    """Commands below `next` are done with, and `events` messages have been published for them.
+
+    `attempts` counts the owners that have found the command at `next` waiting. `condemned` has, by
+    offset, the waiting commands that are to be rejected without being carried out.
+    """
 
     partitions: int
     identity: str = field(default_factory=lambda: uuid4().hex)
@@ -25,19 +32,35 @@ class Mark:
     events: int = 0
     uploads: Uploads = field(default_factory=Uploads)
     format: int = FORMAT
+    attempts: int = 0
+    condemned: dict[int, Rejection] = field(default_factory=dict)
 
     def after(self, next: int, events: int, uploads: Uploads) -> "Mark":
-        return replace(self, next=next, events=self.events + events, uploads=uploads)
+        condemned = {offset: why for offset, why in self.condemned.items() if offset >= next}
+        progress = replace(self, next=next, events=self.events + events, uploads=uploads)
+        return replace(progress, attempts=0, condemned=condemned)
 
-    def encode(self) -> bytes:
-        return orjson.dumps(self)
+    def condemning(self, offset: int, rejection: Rejection) -> "Mark":
+        return replace(self, condemned=self.condemned | {offset: rejection})
+
+    def message(self) -> Message:
+        fields = dict(vars(self))
+        condemned = [(offset, *why) for offset, why in fields.pop("condemned").items()]
+        trouble = fields.pop("attempts"), condemned
+        headers = {_TROUBLE: orjson.dumps(trouble)} if any(trouble) else {}
+        return Message(KEY, orjson.dumps(fields), headers)
 
     @classmethod
-    def decode(cls, value: bytes) -> "Mark":
+    def read(cls, record: Record) -> "Mark":
         try:
-            fields = orjson.loads(value)
+            fields = orjson.loads(record.value)
             if fields["format"] > FORMAT:
                 raise BadInput("This log was written by a later release of Roughstream.")
-            return cls(**fields | {"uploads": Uploads(**fields["uploads"])})
+            attempts, condemned = orjson.loads(record.headers.get(_TROUBLE, b"[0,[]]"))
+            return cls(
+                **fields | {"uploads": Uploads(**fields["uploads"])},
+                attempts=attempts,
+                condemned={at: Rejection(Code(code), message) for at, code, message in condemned},
+            )
         except (orjson.JSONDecodeError, LookupError, TypeError):
             raise BadInput("The marks topic holds a message that no worker wrote.") from None

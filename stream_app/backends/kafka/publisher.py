@@ -8,7 +8,6 @@ from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 from aiokafka.producer import sender
 from aiokafka.protocol.transaction import EndTxnRequest
 
-from stream_app.backends.kafka import marks
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.errors import Unavailable
@@ -64,7 +63,7 @@ class Publisher:
         topics, partition = self._topics, self._partition
         events = [await self._send(topics.events, partition, each) for each in batch.events]
         others = [await self._send(topics.commands, *forward) for forward in batch.forwards]
-        others += [await self._send(topics.marks, partition, Message(marks.KEY, mark.encode(), {}))]
+        others += [await self._send(topics.marks, partition, mark.message())]
         # aiokafka would commit even if the broker had refused one of these.
         await asyncio.gather(*events, *others)
         await self._producer.commit_transaction()

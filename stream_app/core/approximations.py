@@ -20,6 +20,7 @@ from stream_app.core.bits import (
 )
 from stream_app.core.ids import Ids, Members
 from stream_app.core.measures import REGIONS
+from stream_app.core.spelling import spelled
 from stream_app.errors import NotFound, quoted
 
 # The index in REGIONS, by whether an object is in the lower and in the upper set.
@@ -33,9 +34,9 @@ def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
     return regions
 
 
-def one_of(kind: str, name: str, known: Iterable[str]) -> str:
+def one_of(kind: str, name: str | None, known: Iterable[str]) -> str:
     names = list(known)
-    if name not in names:
+    if name is None or name not in names:
         listed = ", ".join(map(quoted, names[:10])) + (", …" if len(names) > 10 else "")
         raise NotFound(f"there is no {kind} {quoted(name)}; the choices are: {listed or 'none'}")
     return name
@@ -63,8 +64,7 @@ class Approximations:
         return next(iter(self.sets)) if model is None else one_of("model", model, self.sets)
 
     def class_index(self, label: str | int) -> int:
-        name = str(label).lower() if isinstance(label, bool) else str(label)
-        return self.classes.index(one_of("class", name, self.classes))
+        return self.classes.index(one_of("class", spelled(label), self.classes))
 
     def members(self, label: str | int, model: str | None, part: str) -> Members:
         """`part` is a side or a region. Without a structure, every part is empty."""

@@ -1,4 +1,4 @@
-"""Object ids and class labels as text. An integer or a boolean means its JSON spelling."""
+"""Columns of object ids and class labels, checked and spelled as text."""
 
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from stream_app.core.bits import Integers, narrowest
 from stream_app.core.cells import BadCell, Intervals, Numbers, plain_column, read_cells
 from stream_app.core.coding import code_column
 from stream_app.core.limits import LONGEST_NAME
+from stream_app.core.spelling import is_whole, spelled
 from stream_app.errors import quoted
 
 
@@ -83,13 +84,9 @@ def _spell_all(values: list[Any], used: Integers, codes: Integers) -> list[str |
 
 
 def _spell(index: int, value: str | float | None) -> str | None:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int | float):
-        # A DataFrame column of integers with a gap holds 1.0 for 1.
-        if value != int(value) or (isinstance(value, float) and abs(value) > 2**53):
-            raise BadCell(index, f"{value} is not text, an integer or a boolean")
-        return str(int(value))
-    if value is not None and not 0 < len(value) <= LONGEST_NAME:
-        raise BadCell(index, f"{quoted(value)} must have 1 to {LONGEST_NAME} characters")
-    return value
+    if isinstance(value, str):
+        if not 0 < len(value) <= LONGEST_NAME:
+            raise BadCell(index, f"{quoted(value)} must have 1 to {LONGEST_NAME} characters")
+    elif value is not None and not is_whole(value):
+        raise BadCell(index, f"{value} is not text, an integer or a boolean")
+    return spelled(value)

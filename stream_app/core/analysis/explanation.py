@@ -11,6 +11,7 @@ from stream_app.core.counts import LABEL_BITS, LABEL_MASK
 from stream_app.core.ids import ABSENT
 from stream_app.core.measures import REGIONS
 from stream_app.core.naming import read_ids
+from stream_app.core.spelling import spelled
 from stream_app.core.state import State
 from stream_app.errors import NotFound, quoted
 
@@ -18,7 +19,7 @@ from stream_app.errors import NotFound, quoted
 def explain(state: State, wanted: str | int) -> Explanation:
     people = state.population
     with blaming("the object"):
-        ids = read_ids([wanted])
+        ids = read_ids([spelled(wanted)])
     position = int(people.ids.find(ids, people.present)[0])
     if position == ABSENT:
         raise NotFound(f"there is no object {quoted(ids[0].as_py())}")

@@ -1,23 +1,18 @@
 """Puts the routes, the guard and the page together."""
 
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
-from starlette.responses import FileResponse
-from starlette.staticfiles import StaticFiles
 
 from stream_app.contract.commands import COMMAND
 from stream_app.contract.outcomes import OUTCOME
-from stream_app.web import problems, spaces, streams, uploads
+from stream_app.web import files, problems, spaces, streams, uploads
 from stream_app.web.briefs import Brief
 from stream_app.web.context import Context
 from stream_app.web.guard import Guard
 from stream_app.web.requests import EncodedPaths
-
-_PAGE = Path(__file__).parent / "page"
 
 
 class _App(FastAPI):
@@ -58,12 +53,8 @@ def create_app(context: Context, token: str | None) -> FastAPI:
     problems.handle_errors(app)
     for routes in (spaces, streams, uploads):
         app.include_router(routes.router, prefix="/api", responses=problems.RESPONSES)
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        return FileResponse(_PAGE / "index.html")
-
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_api_route("/", files.index, include_in_schema=False)
+    app.mount("/page", files.PageFiles())
     app.add_middleware(Guard, token=token)
     # The last one added runs first, so the guard sees the same path as the router.
     app.add_middleware(EncodedPaths)

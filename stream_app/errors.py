@@ -24,6 +24,8 @@ class Code(StrEnum):
     BAD_CHUNK = "bad_chunk"
     ABANDONED = "abandoned"
     DAMAGED_LOG = "damaged_log"
+    CRASHED_WORKER = "crashed_worker"
+    CANCELLED = "cancelled"
     INTERNAL_ERROR = "internal_error"
 
 
@@ -37,6 +39,9 @@ class Refusal(RoughstreamError, ValueError):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.code, str(self)), vars(self)
 
 
 class BadInput(RoughstreamError, ValueError):

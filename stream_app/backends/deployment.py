@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+from stream_app.core.limits import LIMITS, Limits
 from stream_app.errors import BadInput, quoted
 
 MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
@@ -26,6 +27,7 @@ class Deployment:
     partitions: int = 8
     replication: int | None = None
     memory_mb: int = 1024
+    command_memory_mb: int = LIMITS.memory_bytes >> 20
     timeout: float = 20.0
     session_timeout: float = 9.0
     kafka_tls: bool | None = None
@@ -62,13 +64,18 @@ class Deployment:
         plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}", self.prefix) is not None
         _require(plain, "prefix", "up to 200 letters, digits, dots, dashes and underscores")
         _require(self.kafka_mechanism in MECHANISMS, "kafka_mechanism", " or ".join(MECHANISMS))
-        for name in ("partitions", "replication", "memory_mb", "timeout", "session_timeout"):
+        sizes = "partitions", "replication", "memory_mb", "command_memory_mb"
+        for name in (*sizes, "timeout", "session_timeout"):
             value = getattr(self, name)
             _require(value is None or 0 < value < 2_000_000, name, "above 0 and below 2,000,000")
 
     @property
     def brokers(self) -> list[str]:
         return [] if self.kafka is None else [each.strip() for each in self.kafka.split(",")]
+
+    @property
+    def limits(self) -> Limits:
+        return replace(LIMITS, memory_bytes=self.command_memory_mb << 20)
 
     @property
     def uses_tls(self) -> bool:

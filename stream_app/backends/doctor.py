@@ -67,6 +67,8 @@ def _kafka(deployment: Deployment) -> Iterator[tuple[bool, str]]:
     from stream_app.backends.kafka import guards, topics
     from stream_app.backends.kafka.connection import Connection
     from stream_app.backends.kafka.log import KafkaLog
+    from stream_app.backends.kafka.stalls import stalls
+    from stream_app.backends.redis import RedisCache
 
     with closing(Connection(deployment)) as connection:
         log = KafkaLog(connection)
@@ -78,6 +80,8 @@ def _kafka(deployment: Deployment) -> Iterator[tuple[bool, str]]:
         yield True, f"the topics keep all history ({layout})"
         workers = guards.workers(log)
         yield workers > 0, f"workers: {workers or 'none; start one with `roughstream worker`'}"
+        with closing(RedisCache(deployment)) as cache:
+            yield from ((False, stall) for stall in stalls(log, cache, workers))
 
 
 def _spaces(deployment: Deployment) -> Iterator[tuple[bool, str]]:

@@ -1,6 +1,7 @@
 """Embedded mode: whoever holds the file's write lock is the owner, for one transaction."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
 from stream_app.backends.windows import windows
-from stream_app.core.limits import LIMITS
 from stream_app.service.history import outcomes_in
 from stream_app.service.ports import Event, Message, Record, Stale
 
@@ -21,7 +21,7 @@ class Embedded:
     """The engine is imported by the first write, since most reads do without it."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._database, self._budget = Database(deployment.data), deployment.memory_mb << 20
+        self._deployment, self._database = deployment, Database(deployment.data)
         self.log, self.cache = SqliteLog(self._database), SqliteCache(self._database)
         self._lock = threading.Lock()
 
@@ -31,7 +31,9 @@ class Embedded:
 
     def await_cache(self, partition: int, patience: float) -> None:
         with self._owning():
-            self._catch_up()
+            behind = self._catch_up()
+        if not behind:
+            time.sleep(patience)
 
     def close(self) -> None:
         self._database.close()
@@ -40,7 +42,7 @@ class Embedded:
     def _store(self) -> "Store":
         from stream_app.service.store import Store
 
-        return Store(self.cache, 0, self._budget)
+        return Store(self.cache, 0, self._deployment.memory_mb << 20)
 
     def _commit_all(self, commands: list[Message]) -> Iterator[Event]:
         while commands:
@@ -60,21 +62,26 @@ class Embedded:
         self._catch_up()
         numbered = enumerate(commands, self.log.end("commands"))
         records = [Record(0, offset, *command) for offset, command in numbered]
-        batch = Processor(self.log, self._store, LIMITS).process(records, Uploads())
+        batch = Processor(self.log, self._store, self._deployment.limits).process(
+            records, Uploads()
+        )
         self._store.save(self._store.offset + len(batch.events))
         self.log.append("commands", records[: batch.consumed])
         self.log.append("events", batch.events)
         return outcomes_in(batch.events)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self) -> bool:
+        """Return whether there was anything to do."""
         from stream_app.service.recovery import catch_up
 
         store = self._store
-        if store.shelf.read_stamp() != store.stamp or store.offset != self.log.committed(0):
-            try:
-                catch_up(self.log, store, self.log.identity(0))
-            except Stale:
-                catch_up(self.log, store, self.log.identity(0))
+        if store.shelf.read_stamp() == store.stamp and store.offset == self.log.committed(0):
+            return False
+        try:
+            catch_up(self.log, store, self.log.identity(0))
+        except Stale:
+            catch_up(self.log, store, self.log.identity(0))
+        return True
 
     @contextmanager
     def _owning(self) -> Iterator[None]:

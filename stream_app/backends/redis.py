@@ -1,6 +1,7 @@
-"""The cache in Redis. A partition's keys share a hash tag, and every call is one MULTI.
+"""The cache in Redis. A partition's keys share a hash tag.
 
     {prefix:partition}                                     a hash: the stamp and the heads
+    {prefix:partition}/notes                               a hash of what went wrong
     {prefix:partition}:space:section                       a hash of that section's fields
     {prefix:partition}:space:sets:model:side:class         a bitmap
 
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from uuid import uuid4
 
 import redis
 from redis.backoff import NoBackoff
@@ -19,7 +21,23 @@ from redis.retry import Retry
 
 from stream_app.backends.deployment import Deployment, variable
 from stream_app.errors import BadInput, Unavailable, quoted
-from stream_app.service.ports import NO_SPACE, SETS, STAMP, Fields, Stale, Update, Want
+from stream_app.service.ports import (
+    DIRECTORY,
+    NO_SPACE,
+    NOTES,
+    SAVING,
+    SETS,
+    STAMP,
+    Fields,
+    Stale,
+    Update,
+    Want,
+)
+
+# Redis drops a client whose MULTI is past its query buffer's limit, and serves nobody during one.
+_PIECE_BYTES = 32 << 20
+_FIELD_BYTES = 100
+_WHY_DROPPED = " If it is up, its client-query-buffer-limit may be below 64mb."
 
 
 class RedisCache:
@@ -63,7 +81,32 @@ class RedisCache:
     def write(
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
     ) -> None:
-        directory = self._key(partition, NO_SPACE, "")
+        """One MULTI if it is short. Else the stamp says `SAVING` until the last of several."""
+        *early, last = _in_pieces(updates)
+        saving = SAVING + uuid4().hex.encode() if early else b""
+        for piece in early:
+            flagged = [*piece, Update(NO_SPACE, DIRECTORY, {STAMP: saving})]
+            self._write_whole(partition, stamp, flagged, clear)
+            stamp, clear = saving, False
+        self._write_whole(partition, stamp, last, clear)
+
+    def annotate(self, partition: int, put: Fields, dropped: Sequence[str] = ()) -> None:
+        with self._translating(), self._redis.pipeline() as multi:
+            update = Update(NO_SPACE, NOTES, put, dropped)
+            self._queue(multi, self._key(partition, NO_SPACE, NOTES), update)
+            multi.execute(raise_on_error=False)
+
+    def settings(self) -> dict[str, Any]:
+        with self._translating():
+            return dict(self._redis.info())
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def _write_whole(
+        self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool
+    ) -> None:
+        directory = self._key(partition, NO_SPACE, DIRECTORY)
         with self._translating(), self._redis.pipeline() as multi:
             multi.watch(directory)
             if self._stamp(multi, directory) != stamp:
@@ -77,16 +120,11 @@ class RedisCache:
             # MULTI does not roll back. What it failed to write shows as a wrong checksum.
             multi.execute(raise_on_error=False)
 
-    def settings(self) -> dict[str, Any]:
-        with self._translating():
-            return dict(self._redis.info())
-
-    def close(self) -> None:
-        self._redis.close()
-
     def _key(self, partition: int, space: str, section: str) -> str:
         tag = f"{{{self._prefix}:{partition}}}"
-        return tag if space == NO_SPACE else f"{tag}:{quote(space, safe='')}:{section}"
+        if space == NO_SPACE:
+            return tag if section == DIRECTORY else f"{tag}/{section}"
+        return f"{tag}:{quote(space, safe='')}:{section}"
 
     @staticmethod
     def _stamp(watching: Any, directory: str) -> bytes | None:
@@ -115,12 +153,31 @@ class RedisCache:
     def _translating(self) -> Iterator[None]:
         try:
             yield
-        except redis.WatchError:
-            raise Stale from None
+        except redis.WatchError as error:
+            # The library raises this for a lost connection too, while it handles that error.
+            if not isinstance(error.__context__, redis.RedisError):
+                raise Stale from None
+            raise Unavailable(f"cannot use Redis: {error.__context__}{_WHY_DROPPED}") from None
         except redis.RedisError as error:
             # A failed command is quoted with its arguments, which are users' data.
             reason = str(error).rpartition("caused error: ")[2][:300]
             raise Unavailable(f"cannot use Redis: {reason}") from None
+
+
+def _in_pieces(updates: Sequence[Update]) -> Iterator[list[Update]]:
+    """In their order, so that the last piece has the new stamp."""
+    piece: list[Update] = []
+    size = 0
+    for space, section, put, dropped in updates:
+        fields: dict[str, bytes | memoryview] = {}
+        for name, value in put.items():
+            if size > _PIECE_BYTES:
+                yield [*piece, Update(space, section, fields)]
+                piece, fields, size = [], {}, 0
+            fields[name] = value
+            size += len(space) + len(name) + len(value) + _FIELD_BYTES
+        piece.append(Update(space, section, fields, dropped))
+    yield piece
 
 
 def _fields(want: Want, reply: Any) -> Fields:

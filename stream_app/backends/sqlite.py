@@ -12,6 +12,7 @@ from stream_app.errors import Unavailable, quoted
 from stream_app.service.ports import (
     DIRECTORY,
     NO_SPACE,
+    NOTES,
     STAMP,
     Fields,
     Message,
@@ -40,6 +41,10 @@ _POLL_SECONDS = 0.02
 _CANNOT_GROW = ("SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
 # A writer waits out another process's longest command, or its rebuild.
 _LOCK_SECONDS = 600
+# SQLite's own wait, during which Python cannot act on Ctrl-C.
+_DEAF_SECONDS = 0.1
+# Only with `fullfsync` does macOS have the drive write a commit out.
+_PRAGMAS = "synchronous = FULL", "fullfsync = ON", "secure_delete = OFF"
 
 
 class Database:
@@ -59,7 +64,9 @@ class Database:
                 yield joined
                 return
             with self._borrowed() as connection, connection:
-                connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                _patiently(connection, "BEGIN IMMEDIATE" if writing else "BEGIN")
+                if not writing:
+                    _format(connection)  # The first read takes the lock.
                 yield connection
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or error
@@ -92,7 +99,7 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            self.path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            self.path, _DEAF_SECONDS, isolation_level=None, check_same_thread=False
         )
         with ExitStack() as on_failure:
             on_failure.callback(connection.close)
@@ -101,12 +108,13 @@ class Database:
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF")
+        for pragma in _PRAGMAS:
+            _patiently(connection, f"PRAGMA {pragma}")
         if not _format(connection):
             connection.execute("PRAGMA page_size = 16384")
-            _enter_wal_mode(connection)
+            _patiently(connection, "PRAGMA journal_mode = WAL")
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
+                _patiently(connection, "BEGIN IMMEDIATE")
                 for statement in () if _format(connection) else _SCHEMA:
                     connection.execute(statement)
         if _format(connection) > FORMAT:
@@ -114,18 +122,17 @@ class Database:
 
 
 def _format(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+    return int(_patiently(connection, "PRAGMA user_version").fetchone()[0])
 
 
-def _enter_wal_mode(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for the lock that this needs, which two first users race for."""
+def _patiently(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """For a statement that may have to wait for a lock."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
+            return connection.execute(statement)
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if "BUSY" not in error.sqlite_errorname or time.monotonic() > deadline:
                 raise
             time.sleep(_POLL_SECONDS)
 
@@ -208,14 +215,23 @@ class SqliteCache:
             if self.read(partition, [Want(NO_SPACE, DIRECTORY, [STAMP])])[0].get(STAMP) != stamp:
                 raise Stale
             if clear:
-                sql.execute("DELETE FROM cache")
-            for space, section, put, dropped in updates:
-                sql.executemany(
-                    "DELETE FROM cache WHERE space = ? AND section = ? AND field = ?",
-                    ((space, section, field) for field in dropped),
-                )
-                sql.executemany(
-                    "INSERT INTO cache VALUES (?, ?, ?, ?) "
-                    "ON CONFLICT (space, section, field) DO UPDATE SET value = excluded.value",
-                    ((space, section, *field) for field in put.items()),
-                )
+                sql.execute("DELETE FROM cache WHERE (space, section) != (?, ?)", (NO_SPACE, NOTES))
+            for update in updates:
+                _update(sql, update)
+
+    def annotate(self, partition: int, put: Fields, dropped: Sequence[str] = ()) -> None:
+        with self._database.transaction(writing=True) as sql:
+            _update(sql, Update(NO_SPACE, NOTES, put, dropped))
+
+
+def _update(sql: sqlite3.Connection, update: Update) -> None:
+    space, section, put, dropped = update
+    sql.executemany(
+        "DELETE FROM cache WHERE space = ? AND section = ? AND field = ?",
+        ((space, section, field) for field in dropped),
+    )
+    sql.executemany(
+        "INSERT INTO cache VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (space, section, field) DO UPDATE SET value = excluded.value",
+        ((space, section, *field) for field in put.items()),
+    )

@@ -37,6 +37,7 @@ _COMMANDS: dict[str, tuple[Command, ...]] = {
         operating.serve,
         operating.worker,
         operating.doctor,
+        operating.reject,
     ),
 }
 

@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 import stream_app
 from stream_app.cli.parameters import AsJson, SpaceName
 from stream_app.cli.progress import working
-from stream_app.cli.terminal import FAILED, command_line, counted, print_json, say, text
+from stream_app.cli.terminal import FAILED, command_line, counted, notes, print_json, say, text
 from stream_app.errors import quoted
+from stream_app.service.incidents import describe
 
 if TYPE_CHECKING:
     from stream_app.service.reports import Audit
@@ -39,6 +40,9 @@ def print_audit(result: "Audit", repaired: bool = False) -> None:
     if repaired:
         say("Rebuilt the cache from the log.")
     space, difference = result["space"], result["difference"]
+    reported = difference["message"] if difference else ""
+    causes = (describe(incident) for incident in result["rebuilds"])
+    notes(f"The cache was rebuilt because {cause}." for cause in causes if cause not in reported)
     if difference is None:
         scope = "every version up to" if result["every_version"] else "version"
         say(
@@ -48,7 +52,9 @@ def print_audit(result: "Audit", repaired: bool = False) -> None:
         say("The cache and the events equal a fresh computation from the definitions.")
         return
     say(text("Audit failed", "bold red"), f" for {quoted(space)}: {difference['message']}")
-    if difference["source"] == "cache" and not repaired:
+    if any(describe(incident) in reported for incident in result["rebuilds"]):
+        say("Find out what else writes to the cache. The next audit starts afresh.")
+    elif difference["source"] == "cache" and not repaired:
         say(f"To rebuild the cache: {command_line('audit', space, '--repair')}")
 
 

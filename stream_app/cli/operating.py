@@ -1,13 +1,15 @@
 """Commands that run or examine a service."""
 
+import re
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 import stream_app
 from stream_app.backends.deployment import Deployment
 from stream_app.cli.parameters import AsJson, Port
 from stream_app.cli.terminal import UNAVAILABLE, print_json, say, text
+from stream_app.errors import BadInput, quoted
 
 
 def serve(
@@ -34,6 +36,21 @@ def worker(
     from stream_app.backends.kafka.worker import run_worker
 
     run_worker(Deployment.from_environment(), health)
+
+
+def reject(
+    place: Annotated[
+        str, Argument(metavar="PARTITION:OFFSET", help="Where it waits, as doctor names it.")
+    ],
+) -> None:
+    """Have a command that waits in a cluster rejected, not carried out."""
+    from stream_app.backends.kafka.cancelling import cancel
+
+    if not (numbers := re.fullmatch(r"([0-9]{1,9}):([0-9]{1,18})", place)):
+        raise BadInput(f"{quoted(place)} is not a partition and an offset, such as 3:1207.")
+    record = cancel(Deployment.from_environment(), int(numbers[1]), int(numbers[2]))
+    space = quoted((record.key or b"").decode(errors="replace"))
+    say(f"The command at {place}, for {space}, will be rejected as cancelled.")
 
 
 def doctor(as_json: AsJson = False) -> None:

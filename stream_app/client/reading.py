@@ -137,9 +137,7 @@ class Reading:
         from stream_app.service.audit import audit
 
         key_of(space)
-        if repair:
-            self._reader.rebuild(space)
-        return audit(self._backend.log, self._reader, space, every_version, progress)
+        return audit(self._backend, self._reader, space, every_version, repair, progress)
 
     def export_log(
         self, space: str, path: str | os.PathLike[str], progress: Progress = silent

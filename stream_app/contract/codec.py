@@ -57,9 +57,14 @@ def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
     except TypeError as error:
         raise BadInput(f"the command cannot be written as JSON: {error}") from None
     for name in fields.keys() - _COLUMN_DEPTH.keys() - {"labels"}:
-        if not all(map(math.isfinite, _floats_in(fields[name]))):
-            raise Refusal(Code.INVALID, f"{quoted(name)} holds a number that is not finite")
+        require_finite(name, fields[name])
     return ipc.write(envelope, arrays) if arrays else envelope
+
+
+def require_finite(field: str, value: Any) -> None:
+    """JSON can spell 1e999, which is read as an infinity and would be written as null."""
+    if not all(map(math.isfinite, _floats_in(value))):
+        raise Refusal(Code.INVALID, f"{quoted(field)} holds a number that is not finite")
 
 
 def columns_of(fields: Mapping[str, Any]) -> Iterator[tuple[Path, Any]]:

@@ -32,6 +32,8 @@ class Mirror:
             positions = roaring.positions(listed["positions"])
             self.present |= positions
             if listed["ids"] is not None:
+                if len(listed["ids"]) != len(positions):
+                    raise DamagedLog(f"the event for version {self.version} miscounts new objects")
                 self._ids.update(zip(positions, listed["ids"], strict=True))
                 self._positions.update(zip(listed["ids"], positions, strict=True))
         moves, sizes = [], {}

@@ -14,6 +14,7 @@ from stream_app.contract.merging import Event
 from stream_app.contract.roaring_writer import serialize
 from stream_app.core.change import Change
 from stream_app.core.ids import Members
+from stream_app.core.limits import Limits
 
 # The most that one list or bitmap takes. Two of them and the longest head still fit a message.
 _PIECE_BYTES = 250_000
@@ -23,15 +24,18 @@ _PIECE_WORDS = 20 * 1024
 _PIECE_OBJECTS = 20_000
 
 
-def split(head: Event, change: Change, objects: int) -> list[bytes]:
-    """`head` has the fields that every part repeats."""
+def split(head: Event, change: Change, objects: int, limits: Limits) -> list[bytes]:
+    """`head` has the fields that every part repeats. It stops as soon as the event is too long."""
     as_roaring = head["encoding"] == "roaring"
     room = MESSAGE_BYTES - len(orjson.dumps(head)) - 200
     parts: list[Event] = []
-    free = 0
+    free = counted = 0
+    advice = "" if as_roaring else 'a space created with "encoding":"roaring" has shorter events'
 
-    def part_with(size: int) -> Event:
-        nonlocal free
+    def part_with(size: int, counts: bool = True) -> Event:
+        nonlocal free, counted
+        counted += size * counts
+        limits.require("event_bytes", counted, advice)
         if size > free:
             measures = {"objects": objects, "models": {}, "structures": {}}
             parts.append({**head, "part": len(parts) + 1, "changes": [], "measures": measures})
@@ -41,7 +45,8 @@ def split(head: Event, change: Change, objects: int) -> list[bytes]:
 
     for field, entry in _entries(change, as_roaring):
         text = orjson.dumps(entry)
-        part_with(len(text) + 1).setdefault(field, []).append(Fragment(text))
+        # Objects that join or leave take no more room here than they did in the command.
+        part_with(len(text) + 1, field == "changes").setdefault(field, []).append(Fragment(text))
     for group, measures in (("models", change.models), ("structures", change.structures)):
         for name, measured in measures.items():
             for classes, _ in _fitting(list(measured["classes"].items()), dict):
@@ -50,7 +55,9 @@ def split(head: Event, change: Change, objects: int) -> list[bytes]:
                     free = 0
                 placed = part_with(size)["measures"][group]
                 placed[name] = {"dependence": measured["dependence"], "classes": Fragment(classes)}
-    return [orjson.dumps({**part, "parts": len(parts)}) for part in parts]
+    total = len(parts)
+    parts.reverse()
+    return [orjson.dumps({**parts.pop(), "parts": total}) for _ in range(total)]
 
 
 def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:

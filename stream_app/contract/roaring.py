@@ -7,6 +7,7 @@ import numpy as np
 from pyroaring import BitMap
 
 from stream_app.core.bits import Positions
+from stream_app.errors import DamagedLog, quoted
 
 EMPTY = b64encode(BitMap().serialize())
 
@@ -16,9 +17,15 @@ def encode_positions(positions: Positions) -> str:
 
 
 def decode(text: str) -> BitMap:
-    return BitMap.deserialize(b64decode(text, validate=True))
+    try:
+        return BitMap.deserialize(b64decode(text, validate=True))
+    except (ValueError, IndexError):
+        raise DamagedLog(f"an event has {quoted(text)} in place of a Roaring bitmap") from None
 
 
 def positions(listed: list[int] | str) -> BitMap:
     """An event's `positions`, in either encoding."""
-    return decode(listed) if isinstance(listed, str) else BitMap(listed)
+    try:
+        return decode(listed) if isinstance(listed, str) else BitMap(listed)
+    except OverflowError:
+        raise DamagedLog(f"an event has positions out of range: {quoted(listed)}") from None

@@ -1,6 +1,7 @@
 """How large a space and its commands may grow. Only `decide` looks here, never a replay."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, fields, replace
 
 from stream_app.errors import Code, Refusal
 
@@ -19,6 +20,8 @@ class Limits:
     # Events that list ids grow with objects times classes; past these, use Roaring bitmaps.
     id_lists_at_creation: int = 1_000_000
     id_lists: int = 20_000_000
+    event_bytes: int = 256 << 20
+    memory_bytes: int = 3 << 30
     command_bytes: int = 512 << 20
     json_command_bytes: int = 128 << 20
     json_lists_and_objects: int = 10_000_000
@@ -26,6 +29,11 @@ class Limits:
     chunks: int = 1024
     unfinished_uploads: int = 32
     upload_idle_seconds: int = 600
+
+    def lifted(self) -> "Limits":
+        """For a command that was accepted once. Spelled out again, it may take more chunks."""
+        unlimited = dict.fromkeys((limit.name for limit in fields(self)), sys.maxsize)
+        return replace(self, **unlimited | {"chunks": 4096})
 
     def require(self, limit: str, amount: float, advice: str = "") -> None:
         allowed = getattr(self, limit)

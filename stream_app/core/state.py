@@ -108,28 +108,22 @@ class State:
 
     def correct(self, move: Move, classes_before: list[str]) -> Change:
         """Follow objects that join, leave or change their labels."""
-        population, structures = self.population, self.structures.values()
-        earlier = [each.verdicts(len(classes_before), self.rule) for each in structures]
+        population = self.population
         population.follow(move)
         self.fold.widen(len(population.present))
-        for structure in structures:
-            structure.granules.follow(move, population)
-        new_label = population.drop_empty_classes()
-        if new_label is not None:
-            for structure in structures:
-                structure.granules.counts = structure.granules.counts.relabelled(new_label)
-        later = [each.judge(len(population.classes), self.rule) for each in structures]
-
         moved = np.zeros_like(population.present)
         flip(moved, move.positions)
-        if population.classes == classes_before:
-            touched = moved != 0
-            for structure, before, after in zip(structures, earlier, later, strict=True):
-                differing = structure.words_that_differ(before, after)
+        if population.classes == classes_before and population.sizes[1:].all():
+            touched, classes = moved != 0, len(classes_before)
+            for structure in self.structures.values():
+                before = structure.verdicts(classes, self.rule)
+                structure.granules.follow(move, population)
+                differing = structure.words_that_differ(before, structure.judge(classes, self.rule))
                 if differing is not None:
                     touched |= differing
             changes = self._refold(np.flatnonzero(touched))
         else:
+            self._follow_classes(move)
             changes = self._refold_all(classes_before)
         members = Members(population.ids, moved)
         return Change(
@@ -139,6 +133,15 @@ class State:
             joined=members if move.before is None else None,
             left=members if move.after is None else None,
         )
+
+    def _follow_classes(self, move: Move) -> None:
+        for structure in self.structures.values():
+            structure.granules.follow(move, self.population)
+        new_label = self.population.drop_empty_classes()
+        for structure in self.structures.values():
+            if new_label is not None:
+                structure.granules.counts = structure.granules.counts.relabelled(new_label)
+            structure.judge(len(self.population.classes), self.rule)
 
     def _cast(self, structure: Structure, words: Positions | None) -> Votes:
         return self.verdicts(structure).cast(*self._codes(structure, words))
@@ -173,11 +176,13 @@ class State:
         return changes
 
     def _refold_all(self, classes_before: list[str]) -> list[SetChange]:
-        before, self.fold = self.fold, self._fold(None)
+        # The old tally is the largest array by far, and is not needed again.
+        before, self.fold.tally = self.fold.sets, None
+        self.fold = self._fold(None)
         changes: list[SetChange] = []
         for model, after in self.fold.sets.items():
             self.sizes[model] = set_sizes(after)
-            changes += self._differences(model, classes_before, before.sets[model], after, None)
+            changes += self._differences(model, classes_before, before[model], after, None)
         return changes
 
     def _fold(self, words: Positions | None) -> Fold:

@@ -5,7 +5,7 @@ either may refuse. Only `apply` changes the state. A replay passes the recorded 
 `require`, since the limits may have changed since.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -31,7 +31,10 @@ from stream_app.errors import Code, Refusal, quoted
 
 
 class Step(Protocol):
+    """`shape` has the most positions and classes that the space has on the way."""
+
     state: State
+    shape: tuple[int, int]
 
     def require(self, limits: Limits) -> None: ...
 
@@ -46,6 +49,7 @@ class CreateSpace:
         named = None if objects is None else _read_ids(objects)
         self._labels = _read_decision(decision, named)
         self._ids = Ids.counting(len(self._labels.codes)) if named is None else Ids(0, named)
+        self.shape = len(self._ids), len(self._labels.classes)
         self.cells = len(self._ids) * len(self._labels.classes)
 
     def require(self, limits: Limits) -> None:
@@ -69,6 +73,7 @@ class PutStructure:
         replacing: bool = False,
     ) -> None:
         self.state, self._name, self._replacing = state, name, replacing
+        self.shape = _shape(state)
         if replacing:
             _structure(state, name)
         elif name in state.structures:
@@ -117,7 +122,7 @@ class PutStructure:
 class RemoveStructure:
     def __init__(self, state: State, name: str) -> None:
         _structure(state, name)
-        self.state, self._name = state, name
+        self.state, self._name, self.shape = state, name, _shape(state)
 
     def require(self, limits: Limits) -> None:
         """Nothing grows."""
@@ -137,7 +142,8 @@ class AddObjects:
             raise Refusal(Code.OBJECT_EXISTS, message)
         self._labels = _read_decision(decision, ids)
         self._values = dict(read_rows(state, structures, Ids(0, ids)))
-        self.cells = (people.count + len(ids)) * len({*people.classes, *self._labels.classes})
+        self.shape = _shape(state, len(ids), self._labels.classes)
+        self.cells = (people.count + len(ids)) * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
@@ -155,7 +161,8 @@ class LabelObjects:
         ids = _read_ids(objects)
         self.state, self._positions = state, _positions(state, ids)
         self._labels, people = _read_decision(decision, ids), state.population
-        self.cells = people.count * len({*people.classes, *self._labels.classes})
+        self.shape = _shape(state, 0, self._labels.classes)
+        self.cells = people.count * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._positions), self._labels.classes)
@@ -170,6 +177,7 @@ class LabelObjects:
 class RemoveObjects:
     def __init__(self, state: State, objects: Any) -> None:
         self.state, self._positions = state, np.sort(_positions(state, _read_ids(objects)))
+        self.shape = _shape(state)
 
     def require(self, limits: Limits) -> None:
         """Nothing grows, and the work is no more than adding these objects took."""
@@ -218,6 +226,11 @@ def _positions(state: State, ids: pa.LargeStringArray) -> Positions:
     for index in np.flatnonzero(positions == ABSENT):
         raise Refusal(Code.UNKNOWN_OBJECT, f"there is no object {quoted(ids[index].as_py())}")
     return positions
+
+
+def _shape(state: State, joining: int = 0, labels: Sequence[str] = ()) -> tuple[int, int]:
+    people = state.population
+    return len(people.ids) + joining, len({*people.classes, *labels} if labels else people.classes)
 
 
 def _require_shape(limits: Limits, positions: int, classes: int, state: State | None) -> None:

@@ -13,6 +13,8 @@ from stream_app.core.votes import Rule, Verdicts, judge
 
 Granules = Partition | Neighbourhoods
 
+_SMALL_BYTES = 1 << 16
+
 
 def granules_from_arrays(description: Description, arrays: Mapping[str, NDArray[Any]]) -> Granules:
     if description["relation"]["kind"] == "tolerance":
@@ -57,9 +59,12 @@ class Structure:
 
     def judge(self, classes: int, rule: Rule) -> Verdicts:
         """Decide the votes again, after the counts changed."""
-        self._verdicts = judge(self.granules.counts, self.granules.size, classes, rule)
-        self.sizes = self._verdicts.sizes.tolist()
-        return self._verdicts
+        verdicts = judge(self.granules.counts, self.granules.size, classes, rule)
+        self.sizes = verdicts.sizes.tolist()
+        # The table grows with granules times classes, and all structures' would add up.
+        is_small = verdicts.table.nbytes <= 4 * self.granules.counts.slots.nbytes + _SMALL_BYTES
+        self._verdicts = verdicts if is_small else None
+        return verdicts
 
     def words_that_differ(self, before: Verdicts, after: Verdicts) -> NDArray[np.bool_] | None:
         """The words of objects whose votes differ, if there are any."""

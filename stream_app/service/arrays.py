@@ -39,6 +39,7 @@ def to_fields(arrays: Arrays) -> dict[str, bytes | memoryview]:
 
 
 def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
+    """It takes the pages out of `fields`, so that a long array is not held twice."""
     packed, arrays = io.BytesIO(fields[_PACKED]), {}
     for name, (dtype, shape) in orjson.loads(packed.readline()).items():
         arrays[name] = np.empty(shape, dtype)
@@ -47,7 +48,7 @@ def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
             packed.readinto(data)
             continue
         for start in range(0, len(data), _PAGE_BYTES):
-            data[start : start + _PAGE_BYTES] = fields[f"{name}:{start}"]
+            data[start : start + _PAGE_BYTES] = fields.pop(f"{name}:{start}")
     return arrays
 
 

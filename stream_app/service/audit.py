@@ -16,10 +16,12 @@ from stream_app.contract.mirror import Mirror, SetName, describe
 from stream_app.contract.roaring_writer import to_bitmap
 from stream_app.core.approximations import Approximations
 from stream_app.core.bits import SIDES, widened
-from stream_app.errors import DamagedLog, quoted
+from stream_app.errors import DamagedLog, NotFound, quoted
+from stream_app.service import incidents
 from stream_app.service.claims import require_true
 from stream_app.service.deciding import recorded_relation
-from stream_app.service.ports import Event, Fields, Log, Progress
+from stream_app.service.history import changes
+from stream_app.service.ports import Backend, Event, Fields, Log, Progress
 from stream_app.service.reader import Reader
 from stream_app.service.replay import accepted, blaming_the_log
 from stream_app.service.reports import Audit, Difference, Source
@@ -29,12 +31,30 @@ from stream_app.service.stored import PRESENT, set_fields
 _IDS_SHOWN = 20
 
 
-def audit(log: Log, reader: Reader, space: str, every_version: bool, progress: Progress) -> Audit:
+def audit(
+    backend: Backend,
+    reader: Reader,
+    space: str,
+    every_version: bool,
+    repair: bool,
+    progress: Progress,
+) -> Audit:
     """The cached version is fixed first, and the replay stops there, so writers may go on."""
-    started, cached, damage = time.monotonic(), None, None
+    log, started, cached, damage = backend.log, time.monotonic(), None, None
+    partition = log.home(space.encode())
+    end = log.committed(partition)
+    if repair:
+        reader.rebuild(space)
     bitmaps: Fields = {}
     try:
-        cached, bitmaps = reader.unchecked(space)
+        try:
+            cached, bitmaps = reader.unchecked(space)
+        except NotFound:
+            if next(changes(log, space, end), None) is None:
+                raise
+            incidents.record(backend.cache, partition, space, "head")
+            reader.rebuild(space)
+            cached, bitmaps = reader.unchecked(space)
     except DamagedLog as error:
         damage = error
     replay = _Replay(log, space, cached, bitmaps, progress)
@@ -45,6 +65,11 @@ def audit(log: Log, reader: Reader, space: str, every_version: bool, progress: P
         difference = replay.run(every_version=True)
     if damage and not difference:
         difference = _difference("cache", replay.version, str(damage))
+    rebuilds = incidents.report(backend.cache, partition, space)
+    own = [incidents.describe(each) for each in rebuilds if each["space"] == space]
+    if own and not (difference or repair):
+        mended = f"{'; '.join(own)}. It was rebuilt from the log, and is right again"
+        difference = _difference("cache", replay.version, mended)
     return Audit(
         space=space,
         version=cached.version if cached else replay.version,
@@ -52,6 +77,7 @@ def audit(log: Log, reader: Reader, space: str, every_version: bool, progress: P
         every_version=every_version,
         seconds=round(time.monotonic() - started, 3),
         difference=difference,
+        rebuilds=rebuilds,
     )
 
 
@@ -83,6 +109,10 @@ class _Replay:
                 self._progress("Replaying", self.version, cached.version if cached else 0)
         except DamagedLog as damage:
             return _difference("log", self.version + 1, str(damage))
+        except (LookupError, TypeError, ValueError) as error:
+            # NACA checks nothing, so this is how it meets a command that was never accepted.
+            failed = f"version {self.version + 1} cannot be replayed: {quoted(error, 200)}"
+            return _difference("log", self.version + 1, failed)
         if cached and cached.version != self.version:
             versions = f"is at version {cached.version}, and the log at {self.version}"
             return _difference("cache", self.version, f"the cache {versions}")

@@ -5,6 +5,7 @@ from typing import Any
 import orjson
 
 from stream_app.contract import commands
+from stream_app.contract.codec import require_finite
 from stream_app.contract.commands import Command
 from stream_app.core import steps
 from stream_app.core.change import Change
@@ -12,6 +13,8 @@ from stream_app.core.limits import Limits
 from stream_app.core.parameters import RELATION, Bins, Equivalence, Relation, Settings, parse
 from stream_app.core.state import State
 from stream_app.errors import Code, Refusal, quoted
+from stream_app.service import footprint
+from stream_app.service.bounds import require_memory
 from stream_app.service.held import HeldSpace
 from stream_app.service.ports import Event
 from stream_app.service.stored import Shelf
@@ -32,10 +35,8 @@ def decide(held: HeldSpace | None, command: Command, limits: Limits) -> steps.St
     creating, name = isinstance(command, commands.CreateSpace), quoted(command.space)
     if creating and held:
         raise Refusal(Code.SPACE_EXISTS, f"there is already a space {name}")
-    if not creating and not held:
-        raise Refusal(Code.UNKNOWN_SPACE, f"there is no space {name}; send create_space first")
     version = held.version if held else 0
-    if command.expected_version not in (None, version):
+    if (held or creating) and command.expected_version not in (None, version):
         expected = f"the command expects version {command.expected_version}"
         raise Refusal(Code.VERSION_CONFLICT, f"{expected}, and {name} is at version {version}")
     if held and (getattr(command, "objects_as_of", None) or version) < held.objects_version:
@@ -45,6 +46,8 @@ def decide(held: HeldSpace | None, command: Command, limits: Limits) -> steps.St
     step = _step(held.state if held else None, command, relation)
     step.require(limits)
     _require_events_fit(step, held, command, limits)
+    memory = footprint.to_read(command, held) + footprint.to_apply(step, command, held)
+    require_memory(memory, limits)
     return step
 
 
@@ -56,7 +59,7 @@ def recall(held: HeldSpace | None, command: Command, event: Event) -> steps.Step
 
 def recorded_relation(command: Put, event: Event) -> Relation:
     if isinstance(command.relation, Bins):
-        return parse(RELATION, event["structure"]["relation"])
+        return parse(RELATION, (event.get("structure") or {}).get("relation"))
     return command.relation or Equivalence()
 
 
@@ -83,7 +86,9 @@ def _step(state: State | None, command: Command, relation: Relation | None) -> s
     if isinstance(command, commands.CreateSpace):
         settings = Settings(**{name: getattr(command, name) for name in Settings.model_fields})
         return steps.CreateSpace(settings, command.objects, command.decision)
-    assert state is not None
+    if state is None:
+        unknown = f"there is no space {quoted(command.space)}; send create_space first"
+        raise Refusal(Code.UNKNOWN_SPACE, unknown)
     match command:
         case commands.AddStructure() | commands.ReplaceStructure():
             replacing = isinstance(command, commands.ReplaceStructure)
@@ -104,6 +109,7 @@ def _require_events_fit(
 ) -> None:
     if isinstance(step, steps.PutStructure):
         limits.require("structure_description_bytes", len(_as_json(step.description)))
+        require_finite("source", step.description["source"])
     elif isinstance(step, steps.CreateSpace | steps.AddObjects | steps.LabelObjects):
         encoding = held.encoding if held else getattr(command, "encoding", None)
         most = limits.id_lists if held else limits.id_lists_at_creation

@@ -5,6 +5,7 @@ import orjson
 from stream_app.contract import FORMAT, parts
 from stream_app.core.change import Change
 from stream_app.core.description import Description
+from stream_app.core.limits import Limits
 from stream_app.errors import Code
 from stream_app.service.held import HeldSpace
 from stream_app.service.ports import Event, Message
@@ -21,12 +22,17 @@ class Announcer:
         }
 
     def changed(
-        self, held: HeldSpace, cause: Event, change: Change, structure: Description | None
+        self,
+        held: HeldSpace,
+        cause: Event,
+        change: Change,
+        structure: Description | None,
+        limits: Limits,
     ) -> list[Message]:
         head = _head("changed", held.name, held.version, cause) | {"encoding": held.encoding}
         if structure is not None:
             head["structure"] = structure
-        values = parts.split(head, change, held.state.population.count)
+        values = parts.split(head, change, held.state.population.count, limits)
         return [self._message(head, value, part) for part, value in enumerate(values, 1)]
 
     def duplicate(self, space: str, version: int, cause: Event) -> list[Message]:

@@ -18,6 +18,7 @@ from stream_app.service.sections import Section
 from stream_app.service.stored import (
     IDS,
     OBJECTS,
+    SECTIONS,
     STRUCTURES,
     TALLY,
     Head,
@@ -28,7 +29,6 @@ from stream_app.service.stored import (
     head_update,
 )
 
-SECTIONS = (STRUCTURES, OBJECTS, TALLY, SETS, IDS)
 # About what one structure's description or one command id costs in Python objects.
 _ENTRY_BYTES = 500
 
@@ -136,6 +136,13 @@ class HeldSpace:
         held = [people.ids.named, people.labels, fold.tally, *fold.sets.values()]
         entries = _ENTRY_BYTES * (len(self._ids) + len(self._orders) + len(people.classes))
         return self._granule_bytes + entries + sum(a.nbytes for a in held if a is not None)
+
+    @property
+    def all_granule_bytes(self) -> int:
+        """In memory or not."""
+        saved = {name: entry["bytes"] for name, entry in self._entries.items()}
+        structures = self.state.structures.items()
+        return sum(saved.get(name) or structure.nbytes for name, structure in structures)
 
     def release_granules(self) -> None:
         """Only after the updates are saved."""

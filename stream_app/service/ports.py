@@ -10,10 +10,12 @@ Fields = dict[str, bytes]
 # What is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
-# A partition's directory belongs to no space, and no space has this name.
+# A partition's directory and notes belong to no space, and no space has this name.
 NO_SPACE = ""
-DIRECTORY, SETS = "directory", "sets"
+DIRECTORY, NOTES, SETS = "directory", "notes", "sets"
 STAMP = "stamp"
+# Starts the stamp of a partition that is half way through a write in several steps.
+SAVING = b"saving:"
 
 
 class Message(NamedTuple):
@@ -94,7 +96,7 @@ class Stale(Exception):
 
 
 class Cache(Protocol):
-    """Sections of named fields, by partition and space. Each call is atomic."""
+    """Sections of named fields, by partition and space. A write shows whole, or as `SAVING`."""
 
     def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]: ...
 
@@ -102,6 +104,9 @@ class Cache(Protocol):
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
     ) -> None:
         """Raise Stale unless the partition has this stamp. `clear` empties the partition first."""
+
+    def annotate(self, partition: int, put: Fields, dropped: Sequence[str] = ()) -> None:
+        """Change the notes, which no stamp guards and no `clear` empties."""
 
 
 class Backend(Protocol):

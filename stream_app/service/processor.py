@@ -6,24 +6,25 @@ makes the store forget, so the state in memory never runs ahead of the log.
 
 import logging
 import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 
-from stream_app.contract import BATCH_BYTES, UNREAD
+from stream_app.contract import BATCH_BYTES, IMPORTED, MESSAGE_BYTES, UNREAD, ipc
 from stream_app.contract.chunks import chunk_of
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import parse_command
 from stream_app.contract.digest import digest
 from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code, DamagedLog, Refusal, Unavailable, quoted
+from stream_app.service.batch import Batch as Batch
 from stream_app.service.bounds import require_bounded
 from stream_app.service.deciding import apply, decide, original_version
 from stream_app.service.events import Announcer
-from stream_app.service.ports import Event, Log, Message, Record, Stale
+from stream_app.service.ports import Event, Log, Record, Rejection, Stale
 from stream_app.service.sources import Sources, origin_of, pointer_to
 from stream_app.service.store import Store
+from stream_app.service.stored import SetAside
 from stream_app.service.turns import in_turn
 from stream_app.service.uploads import Abandoned, Upload, Uploads
 
@@ -35,23 +36,6 @@ _BATCH_SECONDS = 0.15
 
 
 @dataclass
-class Batch:
-    """What the first `consumed` records led to. `forwards` go to the partitions named."""
-
-    uploads: Uploads
-    consumed: int = 0
-    nbytes: int = 0
-    events: list[Message] = field(default_factory=list)
-    forwards: list[tuple[int, Message]] = field(default_factory=list)
-    outcomes: Counter[str] = field(default_factory=Counter)
-
-    def publish(self, outcome: str, messages: list[Message]) -> None:
-        self.outcomes[outcome] += 1
-        self.events += messages
-        self.nbytes += sum(len(message.value) for message in messages)
-
-
-@dataclass
 class _Subject:
     """What is known of a command so far, for its rejection."""
 
@@ -60,38 +44,66 @@ class _Subject:
     version: int | None = None
 
 
-class _Fault(Exception):
-    """Our own code failed, and may have left a space half changed."""
+class _Undone(Exception):
+    """A command is rejected after it may have changed its space, so the batch starts again."""
 
-    def __init__(self, offset: int, error: Exception) -> None:
-        self.offset, self.kind = offset, type(error).__name__
+    def __init__(self, subject: _Subject, rejection: Rejection) -> None:
+        self.subject, self.rejection = subject, rejection
 
 
 class Processor:
-    def __init__(self, log: Log, store: Store, limits: Limits) -> None:
-        self._log, self._store, self._limits = log, store, limits
+    """`on_command` is told each offset before any work on it."""
+
+    def __init__(
+        self,
+        log: Log,
+        store: Store,
+        limits: Limits,
+        on_command: Callable[[int], object] = lambda offset: None,
+    ) -> None:
+        self._log, self._store, self._limits, self._on_command = log, store, limits, on_command
         self._sources = Sources(log)
         self._announce = Announcer(f"urn:roughstream:{store.identity}")
+        # By space, the last command of this batch that changed it.
+        self._changers: dict[str, _Subject] = {}
 
-    def process(self, records: Sequence[Record], uploads: Uploads) -> Batch:
-        """Take as many records as make a batch. `uploads` is left as it is."""
-        faults: dict[int, str] = {}
+    def process(
+        self,
+        records: Sequence[Record],
+        uploads: Uploads,
+        condemned: Mapping[int, Rejection] | None = None,
+        seconds: float = _BATCH_SECONDS,
+    ) -> Batch:
+        """Take as many records as make a batch. `uploads` is left as it is.
+
+        The commands at the `condemned` offsets are rejected without being carried out.
+        """
+        undone: dict[int, _Undone] = {}
         while True:
-            batch, deadline = Batch(uploads.copy()), time.thread_time() + _BATCH_SECONDS
+            batch, deadline = Batch(uploads.copy()), time.thread_time() + seconds
+            self._changers = {}
             try:
                 with closing(in_turn(records)) as arrivals:
                     for record in arrivals:
-                        self._take(record, batch, faults.get(record.offset))
+                        self._on_command(record.offset)
+                        verdict = condemned.get(record.offset) if condemned else None
+                        self._take(record, batch, verdict, undone.get(record.offset))
                         batch.consumed += 1
                         batch.nbytes += len(record.value)
                         if batch.nbytes > _BATCH_BYTES or time.thread_time() > deadline:
                             break
+                # Before the outcomes are published, a command that cannot be stored can be undone.
+                for space, subject in self._changers.items():
+                    self._on_command(subject.cause["offset"])
+                    with _undoing(subject):
+                        self._store.stage(space)
                 return batch
-            except _Fault as fault:
-                logger.exception("internal error at %d:%d", self._store.partition, fault.offset)
+            except _Undone as failure:
                 self._store.forget()
-                faults[fault.offset] = fault.kind
-                records = records[: batch.consumed + 1]
+                # Without the traceback, which holds on to the command's memory.
+                offset = failure.subject.cause["offset"]
+                undone[offset] = _Undone(failure.subject, failure.rejection)
+                records = [record for record in records if record.offset <= offset]
 
     def expire(self, uploads: Uploads) -> Batch:
         """Reject uploads that have stalled. Only when no command waits, as it may be a chunk."""
@@ -101,16 +113,22 @@ class Processor:
             self._sources.clear()
         return batch
 
-    def _take(self, record: Record, batch: Batch, fault: str | None) -> None:
+    def _take(
+        self, record: Record, batch: Batch, verdict: Rejection | None, undone: _Undone | None
+    ) -> None:
         space = _space_named(record.key)
         subject = _Subject(_cause(record.partition, record.offset, origin_of(record)), space)
         if self._forward(subject, batch):
             return
         try:
             record = self._sources.followed(record)
-            payload = self._assemble(record, subject, batch)
-            if payload is not None:
-                self._carry_out(record.key, payload, subject, batch, fault)
+            limits = self._limits.lifted() if IMPORTED in record.headers else self._limits
+            if undone:
+                subject, verdict = undone.subject, undone.rejection
+            with _undoing(subject):
+                payload = self._assemble(record, subject, batch, limits, verdict)
+                if payload is not None:
+                    self._carry_out(record.key, payload, subject, batch, limits)
         except Refusal as refusal:
             # Whoever watches the space should see that a producer has the key wrong.
             misplaced = refusal.code == Code.WRONG_KEY and "chunks" not in subject.cause
@@ -118,12 +136,12 @@ class Processor:
                 self._reject(subject, refusal.code, str(refusal), batch)
         except DamagedLog as damage:
             self._reject(subject, Code.DAMAGED_LOG, str(damage), batch)
-        except (Stale, Unavailable):
-            raise
-        except Exception as error:
-            if fault is None:
-                raise _Fault(record.offset, error) from error
-            self._reject(subject, Code.INTERNAL_ERROR, _apology(fault), batch)
+        except SetAside as fault:
+            self._reject(subject, Code.INTERNAL_ERROR, str(fault), batch)
+        except _Undone:
+            if not verdict:
+                raise
+            self._reject(subject, *verdict, batch)
 
     def _forward(self, subject: _Subject, batch: Batch) -> bool:
         """Pass the command on if its space's home is another partition."""
@@ -133,12 +151,25 @@ class Processor:
         batch.forwards.append((home, pointer_to(cause.get("origin", cause), space)))
         return True
 
-    def _assemble(self, record: Record, subject: _Subject, batch: Batch) -> bytes | None:
+    def _assemble(
+        self,
+        record: Record,
+        subject: _Subject,
+        batch: Batch,
+        limits: Limits,
+        verdict: Rejection | None,
+    ) -> bytes | None:
         """The whole command, or None while chunks of it are missing."""
         if UNREAD in record.headers:
             held = f"its Kafka batch holds over {BATCH_BYTES:,} bytes when decompressed"
             raise Refusal(Code.LIMIT_EXCEEDED, f"{held}; send smaller batches, or chunks")
         chunk = chunk_of(record.headers)
+        if chunk is None and verdict:
+            # Only short JSON is sure to be harmless to read.
+            if len(record.value) <= MESSAGE_BYTES and not record.value.startswith(ipc.MAGIC):
+                with suppress(Refusal):
+                    _identify(subject, decode(record.value, limits))
+            raise Refusal(*verdict)
         if chunk is None:
             return record.value
         subject.cause["upload"] = chunk.upload
@@ -151,7 +182,7 @@ class Processor:
             seen=time.time(),
             origin=subject.cause.get("origin"),
         )
-        offsets = batch.uploads.take(arrival, chunk, self._limits)
+        offsets = batch.uploads.take(arrival, chunk, limits, verdict)
         self._sources.keep(record)
         self._abandon(batch.uploads.crowded_out(self._limits), batch)
         if offsets is None:
@@ -164,16 +195,15 @@ class Processor:
                 raise Unavailable("the log did not return an earlier chunk of a command")
             values.append(found.value)
             # A repeated chunk takes the place of the one that was counted, and may be longer.
-            self._limits.require("command_bytes", size := size + len(found.value))
+            limits.require("command_bytes", size := size + len(found.value))
         return b"".join(values)
 
     def _carry_out(
-        self, key: bytes | None, payload: bytes, subject: _Subject, batch: Batch, fault: str | None
+        self, key: bytes | None, payload: bytes, subject: _Subject, batch: Batch, limits: Limits
     ) -> None:
-        self._limits.require("command_bytes", len(payload))
-        fields, cause, keyed_as = decode(payload, self._limits), subject.cause, subject.space
-        cause.update({name: name_or_none(fields.get(name)) for name in ("type", "name", "id")})
-        subject.space = name_or_none(fields.get("space")) or keyed_as
+        limits.require("command_bytes", len(payload))
+        fields, cause, keyed_as = decode(payload, limits), subject.cause, subject.space
+        _identify(subject, fields)
         held = self._store.get(keyed_as) if keyed_as and keyed_as == subject.space else None
         subject.version = held.version if held else None
         command = parse_command(fields)
@@ -181,20 +211,20 @@ class Processor:
             given = "no key" if key is None else f"the key {quoted(_space_named(key) or key)}"
             needed = f"it must be the space's name, {quoted(command.space)}, in UTF-8"
             raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
-        if fault is not None:
-            raise Refusal(Code.INTERNAL_ERROR, _apology(fault))
-        require_bounded(command, self._limits)
+        require_bounded(command, held, limits)
         if command.id is not None:
             cause["digest"] = digest(command)
         version = original_version(held, command, cause.get("digest"))
         if version is not None:
             batch.publish("duplicate", self._announce.duplicate(command.space, version, cause))
             return
-        step = decide(held, command, self._limits)
-        held, change = apply(held, command, step, cause, self._store.shelf)
-        self._store.changed(held)
-        structure = getattr(step, "description", None)
-        batch.publish("changed", self._announce.changed(held, cause, change, structure))
+        step = decide(held, command, limits)
+        with _undoing(subject, expected=()):
+            held, change = apply(held, command, step, cause, self._store.shelf)
+            self._store.changed(held)
+            self._changers[held.name] = subject
+            structure = getattr(step, "description", None)
+            batch.publish("changed", self._announce.changed(held, cause, change, structure, limits))
 
     def _abandon(self, abandoned: Iterable[Abandoned], batch: Batch) -> None:
         for upload, reason in abandoned:
@@ -219,5 +249,29 @@ def _space_named(key: bytes | None) -> str | None:
         return None
 
 
-def _apology(fault: str) -> str:
-    return f"Roughstream failed on this command ({fault}) and changed nothing; its log says more"
+def _identify(subject: _Subject, fields: Mapping[str, object]) -> None:
+    subject.cause.update({name: name_or_none(fields.get(name)) for name in ("type", "name", "id")})
+    subject.space = name_or_none(fields.get("space")) or subject.space
+
+
+@contextmanager
+def _undoing(
+    subject: _Subject, expected: tuple[type[Exception], ...] = (Refusal, DamagedLog, SetAside)
+) -> Iterator[None]:
+    """`expected` errors are those that leave the space as it was."""
+    try:
+        yield
+    except (Stale, Unavailable, _Undone):
+        raise
+    except expected:
+        raise
+    except Refusal as refusal:
+        raise _Undone(subject, Rejection(refusal.code, str(refusal))) from None
+    except MemoryError:
+        short = "memory: the system had too little for this command"
+        raise _Undone(subject, Rejection(Code.LIMIT_EXCEEDED, short)) from None
+    except Exception as error:
+        logger.exception("internal error at %(partition)d:%(offset)d", subject.cause)
+        failed = f"Roughstream failed on this command ({type(error).__name__}) and changed nothing"
+        rejection = Rejection(Code.INTERNAL_ERROR, f"{failed}; its log says more")
+        raise _Undone(subject, rejection) from None

@@ -9,8 +9,16 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
+from stream_app.service.horizon import Horizon
 from stream_app.service.ports import SETS, Backend, Fields, Stale
-from stream_app.service.stored import OBJECTS, STRUCTURES, Shelf, Stored, stamped_offset
+from stream_app.service.stored import (
+    OBJECTS,
+    SECTIONS,
+    STRUCTURES,
+    SetAside,
+    Shelf,
+    Stored,
+)
 from stream_app.service.summary import Listing, Summary, listing, summarize
 
 if TYPE_CHECKING:
@@ -20,6 +28,7 @@ if TYPE_CHECKING:
 Found = TypeVar("Found")
 
 _WITH_SETS = STRUCTURES, OBJECTS, SETS
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.003, 0.2
 
 
 class Reader:
@@ -38,8 +47,21 @@ class Reader:
         return _snapshot(*self._space(space, lambda shelf: shelf.space(space, _WITH_SETS)))
 
     def unchecked(self, space: str) -> "tuple[Snapshot, Fields]":
-        """A snapshot whose sets may have been altered, and their bitmaps as they are stored."""
-        stored, offset = self._space(space, lambda shelf: shelf.space(space, _WITH_SETS, True))
+        """A snapshot whose sets may have been altered, and their bitmaps as they are stored.
+
+        Every other section of the space is held against its checksum.
+        """
+
+        def read(shelf: Shelf) -> Stored | None:
+            return shelf.space(space, SECTIONS, raw_sets=True)
+
+        def verify(shelf: Shelf) -> bool:
+            for name, entry in stored.structures().items():
+                shelf.verify_granules(space, name, entry["order"])
+            return True
+
+        stored, offset = self._space(space, read)
+        self._space(space, verify)
         return _snapshot(stored, offset), stored.fields[SETS]
 
     def snapshot_at(self, space: str, version: int) -> "Snapshot":
@@ -52,7 +74,7 @@ class Reader:
 
     def held(self, space: str, version: int | None = None) -> "HeldSpace":
         """A private copy of the whole space. An earlier version is replayed from the log."""
-        from stream_app.service.held import SECTIONS, HeldSpace
+        from stream_app.service.held import HeldSpace
         from stream_app.service.recovery import space_at
 
         def load(shelf: Shelf) -> HeldSpace | None:
@@ -82,41 +104,33 @@ class Reader:
 
     def _current(self, partition: int, read: Callable[[Shelf], Found]) -> tuple[Found | None, int]:
         """What was read and the stamp's offset, or None for a partition without events."""
-        end, deadline = self._log.committed(partition), time.monotonic() + self._timeout
-        shelf = Shelf(self._backend.cache, partition)
-        while end:
-            identity = self._log.identity(partition)
-            with suppress(Stale):
-                stamp = shelf.read_stamp()
-                if self._reaches(partition, stamped_offset(stamp, identity), end):
+        horizon, deadline = Horizon(self._log, partition), time.monotonic() + self._timeout
+        shelf, pause, fault = Shelf(self._backend.cache, partition), _SHORTEST_PAUSE, None
+        while horizon.end:
+            try:
+                if horizon.offset_if_reached(shelf.read_stamp()) is not None:
                     outcome = _attempt(read, shelf)
                     # The stamp that came with the data is the one that counts.
-                    offset = stamped_offset(shelf.stamp, identity)
-                    if shelf.stamp == stamp or self._reaches(partition, offset, end):
+                    if (offset := horizon.offset_if_reached(shelf.stamp)) is not None:
                         if isinstance(outcome, DamagedLog):
                             raise outcome
-                        return outcome, offset or 0
+                        return outcome, offset
+            except Stale:
+                pass
+            except SetAside as latest:
+                # One more rebuild is worth waiting for.
+                fault = fault or latest
+                late = latest.retry_at - time.time() > deadline - time.monotonic()
+                if late or latest.retry_at != fault.retry_at:
+                    raise Rebuilding(str(latest)) from None
             if time.monotonic() > deadline:
                 raise Rebuilding(
                     f"the cache of partition {partition} is rebuilding, and did not catch up "
                     f"in {self._timeout:g} s. Try again, and check that a worker is running."
                 )
-            self._backend.await_cache(partition, 0.005)
+            self._backend.await_cache(partition, pause)
+            pause = min(1.2 * pause, _LONGEST_PAUSE)
         return None, 0
-
-    def _reaches(self, partition: int, offset: int | None, end: int) -> bool:
-        if offset is None or (offset > end and offset > self._log.written(partition)):
-            return False
-        return not self._has_events(partition, offset, end)
-
-    def _has_events(self, partition: int, offset: int, end: int) -> bool:
-        """Transaction markers and aborted events take up offsets too."""
-        while offset < end:
-            page = self._log.events(partition, offset, wait=0.1)
-            if page.records or page.next == offset:
-                return not page.records or page.records[0].offset < end
-            offset = page.next
-        return False
 
 
 def _attempt(read: Callable[[Shelf], Found], shelf: Shelf) -> Found | DamagedLog:

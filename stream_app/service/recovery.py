@@ -5,20 +5,25 @@ import time
 from collections.abc import Callable
 
 from stream_app.contract.commands import Command
-from stream_app.errors import DamagedLog, quoted
+from stream_app.errors import DamagedLog, RoughstreamError, quoted
+from stream_app.service import incidents
 from stream_app.service.deciding import apply, recall
 from stream_app.service.held import HeldSpace
 from stream_app.service.history import Entry, Tail, require_next
-from stream_app.service.ports import Event, Log
+from stream_app.service.ports import Event, Log, Stale
 from stream_app.service.replay import accepted, blaming_the_log, cause_of, no_such_version
 from stream_app.service.sources import Sources
 from stream_app.service.store import Store
-from stream_app.service.stored import Damage, Shelf
+from stream_app.service.stored import Damage, SetAside, Shelf
 
 logger = logging.getLogger(__name__)
 
 # Saving now and then bounds the memory, and lets an interrupted rebuild go on where it was.
 _SAVE_SECONDS = 1.0
+# A space that our code fails on is tried again by rebuilding its partition. The pause between
+# tries grows with the time that one takes, so that the other spaces keep most of the time.
+_RETRY_SECONDS, _RETRY_FACTOR = 0.5, 4
+_INTERRUPTED_RETRY_SECONDS = 600
 
 
 def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] = bool) -> bool:
@@ -28,17 +33,23 @@ def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] 
     stamp = store.shelf.read_stamp()
     end = log.written(partition)
     kept = store.adopt(identity, stamp, end)
-    saved = time.monotonic()
+    if not kept:
+        incidents.log_new(store.cache, partition)
+    began = saved = time.monotonic()
+    stuck: dict[str, Damage] = {}
     for entry in Tail(log, partition, store.offset).until(end):
         if stopped():
             store.forget()
             return not kept
-        _recover(entry, store, sources)
+        _recover(entry, store, sources, stuck)
         end = max(end, entry.next)
         if time.monotonic() - saved > _SAVE_SECONDS:
             store.save(entry.next)
             saved = time.monotonic()
-    if end > store.offset:
+    retry_at = time.time() + _RETRY_SECONDS + _RETRY_FACTOR * (time.monotonic() - began)
+    for damage in stuck.values():
+        store.quarantine({**damage, "retry_at": damage["retry_at"] and retry_at})
+    if end > store.offset or stuck:
         store.save(end)
     return not kept and end > 0
 
@@ -52,25 +63,34 @@ def space_at(log: Log, space: str, version: int) -> HeldSpace:
     raise no_such_version(space, version, held.version if held else 0)
 
 
-def _recover(entry: Entry, store: Store, sources: Sources) -> None:
-    if not entry.key or entry.parts[0].get("type") in ("duplicate", "rejected"):
+def _recover(entry: Entry, store: Store, sources: Sources, stuck: dict[str, Damage]) -> None:
+    """One space's trouble must not block the others in its partition, so it joins `stuck`."""
+    space = (entry.key or b"").decode(errors="replace")
+    if not space or space in stuck or entry.parts[0].get("type") in ("duplicate", "rejected"):
         return
-    space = entry.key.decode(errors="replace")
     try:
         held = store.get(space)
-    except DamagedLog:
+    except (DamagedLog, SetAside):
         return
-    version = held.version if held else 0
+    version, name = held.version if held else 0, quoted(space)
     try:
         event = entry.outcome()
         require_next(event, space, version)
         command = cause_of(event, sources, store.partition, held.cause if held else -1)
         store.changed(_redo(held, event, command, store.shelf))
-    except DamagedLog as damage:
-        # One space's damage must not block the others in its partition.
-        message = f"the log of {quoted(space)} is damaged after version {version}: {damage}"
+        return
+    except (Stale, RoughstreamError) as error:
+        if not isinstance(error, DamagedLog):
+            raise
+        message, retry_at = f"the log of {name} is damaged after version {version}: {error}", None
         logger.error(message)
-        store.quarantine(Damage(space=space, version=version, damaged=message))
+    except Exception as error:
+        failed = f"Roughstream failed ({type(error).__name__}) on version {version + 1} of {name}"
+        message = f"{failed} in a rebuild. The log is whole, and a later use will try again"
+        retry_at = time.time() + _INTERRUPTED_RETRY_SECONDS
+        logger.exception(message)
+    stuck[space] = Damage(space=space, version=version, damaged=message, retry_at=retry_at)
+    store.quarantine(stuck[space])
 
 
 def _redo(held: HeldSpace | None, event: Event, command: Command, shelf: Shelf | None) -> HeldSpace:

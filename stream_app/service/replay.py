@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pydantic import ValidationError
+from pydantic_core import to_json
+
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import Command, parse_command
+from stream_app.contract.outcomes import Changed
 from stream_app.errors import DamagedLog, NotFound, Refusal, quoted
 from stream_app.service.history import changes
 from stream_app.service.ports import Event, Log
 from stream_app.service.sources import Sources
-
-_SIGNS_OF_DAMAGE = LookupError, TypeError, AttributeError, AssertionError, ValueError, OverflowError
 
 
 def accepted(log: Log, space: str, end: int | None = None) -> Iterator[tuple[Event, Command]]:
@@ -38,12 +40,22 @@ def cause_of(event: Event, sources: Sources, home: int, previous: int) -> Comman
 
 @contextmanager
 def blaming_the_log(event: Event) -> Iterator[None]:
-    """An accepted command cannot be refused, and our own events lack no field."""
+    """An accepted command cannot be refused, and our own events fit their schema.
+
+    Any other error is a fault of ours, which says nothing about the log.
+    """
+    subject = f"version {event['version']} cannot be replayed"
     try:
         yield
-    except _SIGNS_OF_DAMAGE as error:
-        reason = error if isinstance(error, Refusal) else quoted(error, 200)
-        raise DamagedLog(f"version {event['version']} cannot be replayed: {reason}") from error
+    except Refusal as refusal:
+        raise DamagedLog(f"{subject}: {refusal}") from None
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        try:
+            Changed.model_validate_json(to_json(event), strict=True)
+        except ValidationError as error:
+            field = ".".join(map(str, error.errors()[0]["loc"]))
+            raise DamagedLog(f"{subject}: its event has no proper {quoted(field)}") from None
+        raise
 
 
 def no_such_version(space: str, version: int, latest: int) -> NotFound:

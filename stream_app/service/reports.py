@@ -21,13 +21,24 @@ class Difference(TypedDict):
     message: str
 
 
+class Incident(TypedDict):
+    """A checksum showed this section to be lost or altered, and its partition was rebuilt."""
+
+    space: str
+    section: str
+    time: str
+
+
 class Audit(TypedDict):
+    """`rebuilds` has what no audit of its space has reported yet, from the whole partition."""
+
     space: str
     version: int
     passed: bool
     every_version: bool
     seconds: float
     difference: Difference | None
+    rebuilds: list[Incident]
 
 
 NetChange = TypedDict(

@@ -2,10 +2,16 @@
 
 import time
 
-from stream_app.errors import DamagedLog
-from stream_app.service.held import SECTIONS, HeldSpace
+from stream_app.service.held import HeldSpace
 from stream_app.service.ports import DIRECTORY, NO_SPACE, STAMP, Cache, Stale, Update
-from stream_app.service.stored import Damage, Shelf, head_update, make_stamp, stamped_offset
+from stream_app.service.stored import (
+    SECTIONS,
+    Damage,
+    Shelf,
+    head_update,
+    make_stamp,
+    stamped_offset,
+)
 
 _IDLE_SECONDS = 300
 
@@ -14,17 +20,17 @@ class Store:
     """After any error, `forget` must be called before the next use."""
 
     def __init__(self, cache: Cache, partition: int, budget: int) -> None:
-        self.partition, self.budget = partition, budget
+        self.cache, self.partition, self.budget = cache, partition, budget
         self.shelf = Shelf(cache, partition)
         self.identity: str | None = None
         # The cache holds the effect of the events below this offset.
         self.offset = 0
-        self._cache = cache
         self._held: dict[str, HeldSpace] = {}
         # When each space was last saved and its size then, least recent first.
         self._usage: dict[str, tuple[float, int]] = {}
         self.nbytes = 0
-        self._unsaved: dict[str, HeldSpace | Damage] = {}
+        self._unsaved: dict[str, HeldSpace] = {}
+        self._staged: list[Update] = []
 
     @property
     def stamp(self) -> bytes:
@@ -37,18 +43,20 @@ class Store:
         usable = offset is not None and offset <= written
         self.identity, self.offset = identity, (offset or 0) if usable else 0
         if not usable:
-            self._cache.write(self.partition, stamp, [self._stamping(self.stamp)], clear=True)
+            self.cache.write(self.partition, stamp, [self._stamping(self.stamp)], clear=True)
         self.shelf.stamp = self.stamp
         return usable
+
+    def resume(self, identity: str) -> None:
+        """Start from what the cache holds, for work that will not be saved."""
+        self.identity = identity
+        self.offset = stamped_offset(self.shelf.read_stamp(), identity) or 0
 
     def check(self) -> None:
         if self.shelf.read_stamp() != self.stamp:
             raise Stale
 
     def get(self, name: str) -> HeldSpace | None:
-        damage = self._unsaved.get(name)
-        if isinstance(damage, dict):
-            raise DamagedLog(damage["damaged"])
         if name not in self._held:
             try:
                 stored = self.shelf.space(name, SECTIONS)
@@ -66,21 +74,24 @@ class Store:
         self._held[held.name] = self._unsaved[held.name] = held
 
     def quarantine(self, damage: Damage) -> None:
+        """The caller must not ask for this space again before the next save."""
         self._drop(damage["space"])
-        self._unsaved[damage["space"]] = damage
+        self._unsaved.pop(damage["space"], None)
+        self._staged.append(head_update(damage))
+
+    def stage(self, name: str) -> None:
+        """Work out what the next save will write of a changed space."""
+        held = self._unsaved.pop(name)
+        self._staged += [each for each in held.updates() if each.put or each.dropped]
+        self._touch(held)
 
     def save(self, offset: int) -> None:
         """Write what changed, which is the effect of the events below this offset."""
-        updates: list[Update] = []
-        for unsaved in self._unsaved.values():
-            if isinstance(unsaved, dict):
-                updates.append(head_update(unsaved))
-            else:
-                updates += [each for each in unsaved.updates() if each.put or each.dropped]
-                self._touch(unsaved)
-        updates.append(self._stamping(make_stamp(self.identity, offset)))
-        self._cache.write(self.partition, self.stamp, updates)
-        self.offset, self._unsaved = offset, {}
+        for name in list(self._unsaved):
+            self.stage(name)
+        updates = [*self._staged, self._stamping(make_stamp(self.identity, offset))]
+        self.cache.write(self.partition, self.stamp, updates)
+        self.offset, self._staged = offset, []
         self.shelf.stamp = self.stamp
         self.trim()
 
@@ -100,7 +111,7 @@ class Store:
             self._drop(name)
 
     def forget(self) -> None:
-        self._held, self._usage, self._unsaved, self.nbytes = {}, {}, {}, 0
+        self._held, self._usage, self._unsaved, self._staged, self.nbytes = {}, {}, {}, [], 0
 
     def _touch(self, held: HeldSpace) -> None:
         self.nbytes += held.nbytes - self._usage.pop(held.name, (0, 0))[1]

@@ -10,18 +10,22 @@
 The head holds the checksums of the sections, and `structures` those of the granules.
 """
 
+import math
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NoReturn, TypedDict
+from typing import NamedTuple, NoReturn, TypedDict, cast
 
 import orjson
 
 from stream_app.contract import FORMAT
 from stream_app.core.description import Description
 from stream_app.errors import DamagedLog
+from stream_app.service import incidents
 from stream_app.service.ports import (
     DIRECTORY,
     NO_SPACE,
+    SAVING,
     SETS,
     STAMP,
     Cache,
@@ -33,6 +37,7 @@ from stream_app.service.ports import (
 from stream_app.service.sections import Section, hash_field
 
 STRUCTURES, OBJECTS, TALLY, IDS = "structures", "objects", "tally", "ids"
+SECTIONS = (STRUCTURES, OBJECTS, TALLY, SETS, IDS)
 PRESENT = "present"
 _HEAD, _CHECKSUM = "space:", "checksum:"
 
@@ -57,11 +62,23 @@ class Head(TypedDict):
 
 
 class Damage(TypedDict):
-    """Stands in for the head of a space whose log cannot be replayed past `version`."""
+    """Stands in for the head of a space whose log could not be replayed past `version`.
+
+    If our own code failed, the first use after the time `retry_at` has it replayed again.
+    """
 
     space: str
     version: int
     damaged: str
+    retry_at: float | None
+
+
+class SetAside(Exception):
+    """A fault of ours keeps a space from being rebuilt, for now."""
+
+    def __init__(self, damage: Damage) -> None:
+        super().__init__(damage["damaged"])
+        self.retry_at = damage["retry_at"] or 0.0
 
 
 class StructureEntry(TypedDict):
@@ -116,7 +133,7 @@ class Shelf:
     """Reads one partition. `stamp` is the stamp that came with the latest read.
 
     A read that finds something lost, altered or laid out in another way removes the stamp, which
-    makes the owner rebuild.
+    makes the owner rebuild. What was lost or altered is also noted as an incident.
     """
 
     def __init__(self, cache: Cache, partition: int) -> None:
@@ -134,27 +151,31 @@ class Shelf:
 
     def space(self, name: str, sections: Sequence[str], raw_sets: bool = False) -> Stored | None:
         """`raw_sets` leaves the bitmaps unchecked, for the audit to judge."""
-        names: list[str] = []
+        # Only the head knows which sets there are, so it may have to be read first.
+        wanted, names = [] if SETS in sections else sections, list[str]()
         while True:
-            wants = [Want(name, each, names if each == SETS else None) for each in sections]
+            wants = [Want(name, each, names if each == SETS else None) for each in wanted]
             directory, *fields = self._read([STAMP, _HEAD + name, _CHECKSUM + name], wants)
             head = self._head(directory, name)
             if head is None:
+                self._require_no_remains(name)
                 return None
             if "damaged" in head:
-                raise DamagedLog(head["damaged"])  # type: ignore[typeddict-item]
-            # Only the head knows which sets there are, so the first round asks for none.
+                damage = cast(Damage, head)
+                raise SetAside(damage) if damage["retry_at"] else DamagedLog(damage["damaged"])
             asked, names = names, [PRESENT, *set_fields(head["sizes"], head["classes"])]
             if SETS not in sections or asked == names:
                 break
+            wanted = sections
         stored = Stored(head, dict(zip(sections, fields, strict=True)), {})
         for section, values in stored.fields.items():
             stored.sections[section] = Section(name, section, values)
-            if section == SETS and len(values) != len(names):
+            if section not in head["checksums"]:
                 self._distrust()
-            trusted = stored.sections[section].checksum == head["checksums"].get(section)
-            if not trusted and not (raw_sets and section == SETS):
-                self._distrust()
+            trusted = stored.sections[section].checksum == head["checksums"][section]
+            incomplete = section == SETS and len(values) != len(names)
+            if incomplete or not (trusted or (raw_sets and section == SETS)):
+                self._distrust(None if trusted else (name, section))
         return stored
 
     def granules(self, space: str, entry: StructureEntry) -> tuple[Fields, Section]:
@@ -166,8 +187,21 @@ class Shelf:
         if section.checksum != entry["checksum"]:
             if moved:
                 raise Stale
-            self._distrust()
+            self._distrust((space, name))
         return fields, section
+
+    def verify_granules(self, space: str, structure: str, order: int) -> None:
+        """Read together with their entry, so that a space may go on changing meanwhile."""
+        name = granules_section(order)
+        _, entries, fields = self._read(
+            [STAMP], [Want(space, STRUCTURES, [structure]), Want(space, name)]
+        )
+        for entry in map(orjson.loads, entries.values()):
+            if (
+                entry["order"] == order
+                and Section(space, name, fields).checksum != entry["checksum"]
+            ):
+                self._distrust((space, name))
 
     def invalidate(self) -> None:
         self._cache.write(self._partition, self.stamp, [Update(NO_SPACE, DIRECTORY, {}, [STAMP])])
@@ -182,13 +216,27 @@ class Shelf:
         if text is None and checksum is None:
             return None
         if text is None or checksum != b"%016x" % hash_field(name, text):
-            self._distrust()
-        head: Head | Damage = orjson.loads(text)
+            self._distrust((name, "head"))
+        head = orjson.loads(text)
         if head.keys() not in (Head.__required_keys__, Damage.__required_keys__):
             self._distrust()
-        return head
+        if time.time() > (head.get("retry_at") or math.inf):
+            self._distrust()
+        return cast(Head | Damage, head)
 
-    def _distrust(self) -> NoReturn:
-        with suppress(Stale):
-            self.invalidate()
+    def _require_no_remains(self, name: str) -> None:
+        """A space that lost its head must not pass for one that never was."""
+        stamp = self.stamp
+        directory, remains = self._read([STAMP, _HEAD + name], [Want(name, SETS, [PRESENT])])
+        if remains and _HEAD + name not in directory:
+            self._distrust((name, "head"))
+        self.stamp = stamp
+
+    def _distrust(self, harmed: tuple[str, str] | None = None) -> NoReturn:
+        """`harmed` names a space and its section."""
+        if self.stamp is not None and not self.stamp.startswith(SAVING):
+            if harmed:
+                incidents.record(self._cache, self._partition, *harmed)
+            with suppress(Stale):
+                self.invalidate()
         raise Stale

@@ -39,7 +39,7 @@ class Summary(TypedDict):
 
 def listing(head: Head | Damage) -> Listing:
     if "damaged" in head:
-        return Listing(**head)  # type: ignore[typeddict-item]
+        return Listing(space=head["space"], version=head["version"], damaged=head["damaged"])  # type: ignore[typeddict-item]
     return Listing(
         space=head["space"],
         version=head["version"],

@@ -18,7 +18,6 @@ from xxhash import xxh3_64_intdigest
 
 from stream_app.contract import FORMAT, IMPORTED, codec, commands, ipc
 from stream_app.contract.digest import digest
-from stream_app.core.limits import LIMITS
 from stream_app.core.parameters import Bins
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
 from stream_app.service.ports import Backend, Event, Log, Message, Progress
@@ -133,6 +132,9 @@ def _encode(fields: dict[str, Any]) -> bytes:
 def _fields(command: commands.Command, event: Event) -> dict[str, Any]:
     columns = {path[0]: getattr(command, path[0]) for path, _ in codec.columns_of(vars(command))}
     fields = command.model_dump(exclude_unset=True, exclude=set(columns)) | columns
+    if "source" in fields:
+        # Format 1 accepted numbers here that JSON cannot write. The event has null for them.
+        fields["source"] = event["structure"]["source"]
     if isinstance(getattr(command, "relation", None), Bins):
         fields["chosen_edges"] = event["structure"]["relation"]["edges"]
     return fields
@@ -161,7 +163,7 @@ def _versions(path: Path, space: str) -> Iterator[_Version]:
                 if text.rstrip() != _sealed(text.rpartition(_SEAL)[0] + b"}"):
                     raise ValueError("its checksum does not match")
                 arrow = line.get("arrow") and b64decode(line["arrow"], validate=True)
-                fields = codec.decode(arrow, LIMITS) if arrow else dict(line["command"])
+                fields = codec.decode(arrow, None) if arrow else dict(line["command"])
                 # Nobody else's command can slip in between two versions.
                 fields |= {"space": space, "expected_version": number - 1}
                 commands.parse_command(fields)

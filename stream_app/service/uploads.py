@@ -1,5 +1,6 @@
 """Commands that are still arriving in chunks. Only offsets are kept; the bytes stay in the log."""
 
+import math
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from stream_app.contract.chunks import Chunk
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal
+from stream_app.service.ports import Rejection
 
 _ANSWERS_REMEMBERED, _REMEMBERED_SECONDS = 1024, 3600
 
@@ -51,8 +53,13 @@ class Uploads:
     def copy(self) -> "Uploads":
         return Uploads(deepcopy(self.open), dict(self.answered))
 
-    def take(self, arrival: Upload, chunk: Chunk, limits: Limits) -> list[int] | None:
-        """Note a chunk, described as an upload of its own. If it is the last, give all offsets."""
+    def take(
+        self, arrival: Upload, chunk: Chunk, limits: Limits, verdict: Rejection | None = None
+    ) -> list[int] | None:
+        """Note a chunk, described as an upload of its own. If it is the last, give all offsets.
+
+        A `verdict` on the chunk refuses the whole command.
+        """
         name = xxh3_64_hexdigest(f"{chunk.upload}\xff{arrival['space']}".encode())
         if answered := self.answered.get(name):
             if chunk.number or not answered["begun"]:
@@ -61,6 +68,8 @@ class Uploads:
             del self.answered[name]
         upload = self.open.pop(name, None)
         try:
+            if verdict:
+                raise Refusal(*verdict)
             limits.require("chunks", chunk.total)
             offsets: list[int | None] = upload["offsets"] if upload else [None] * chunk.total
             if len(offsets) != chunk.total:
@@ -80,7 +89,10 @@ class Uploads:
         return [offset for offset in offsets if offset is not None]
 
     def crowded_out(self, limits: Limits) -> Iterator[Abandoned]:
-        while len(self.open) > limits.unfinished_uploads:
+        """An import in more chunks than others may have takes the room of several."""
+        while limits.unfinished_uploads < sum(
+            math.ceil(len(upload["offsets"]) / limits.chunks) for upload in self.open.values()
+        ):
             reason = f"more than {limits.unfinished_uploads} chunked commands were unfinished"
             yield self._abandon(next(iter(self.open)), reason)
 

@@ -138,4 +138,4 @@ def test_the_fullest_mark_fits_a_message():
         list(uploads.crowded_out(LIMITS))
     for upload in uploads.open.values():
         upload["offsets"] = [10**18] * LIMITS.chunks
-    assert len(Mark(1, uploads=uploads).encode()) < MESSAGE_BYTES
+    assert len(Mark(1, uploads=uploads).message().value) < MESSAGE_BYTES

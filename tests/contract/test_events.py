@@ -49,7 +49,7 @@ BITMAPS = [BitMap(each).serialize() for each in ([], [1, 9, 70_000], range(99), 
 @seeded(400)
 @given(damaged(BITMAPS))
 def test_a_damaged_bitmap_is_refused_or_is_a_set(data):
-    with suppress(ValueError, IndexError):
+    with suppress(DamagedLog):
         bitmap = roaring.decode(b64encode(data).decode())
         assert list(bitmap) == sorted(set(bitmap))
         assert len(bitmap) == len(list(bitmap))
@@ -64,7 +64,7 @@ def history(encoding, objects, decision, head):
         cause = {"type": None, "name": None, "id": None, "partition": 0, "offset": version}
         fields = {"type": "changed", "format": 1, "space": "s", "version": version, "cause": cause}
         fields |= {"encoding": encoding, **head}
-        yield parts.split(fields, change, state.population.count), change, state
+        yield parts.split(fields, change, state.population.count, LIMITS), change, state
         if version < 3:
             step = steps.PutStructure(state, WIDE + str(version), {"c": values}, None, {})
             values = decision

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from stream_app import Refusal
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
 from stream_app.contract.codec import decode, encode
+from stream_app.contract.commands import parse_command
 from stream_app.contract.outcomes import OUTCOME
 from stream_app.core.limits import LIMITS
+from stream_app.service import transfer
 from stream_app.service.history import outcomes_in
 from stream_app.service.ports import Record
 from stream_app.service.processor import Processor
@@ -71,6 +73,12 @@ def outcome_of(tmp_path_factory):
         assert len(outcome.get("message", "")) < 2000
         if outcome["type"] == "changed" and outcome["cause"]["id"]:
             assert outcome["cause"]["digest"]
+        if outcome["type"] == "changed":
+            command = parse_command(decode(payload, None))
+            exported = transfer._encode(transfer._fields(command, outcome))
+            store.forget()
+            batch = processor.process([Record(0, 2, key, exported, {})], Uploads())
+            assert outcomes_in(batch.events)[0].get("measures") == outcome["measures"]
         return outcome
 
     yield outcome_of

@@ -79,8 +79,8 @@ def _read_mark(original, log, partition, for_owner=False):
 
 
 @around(recovery, "_recover")
-def _rebuild(original, entry, store, sources):
-    original(entry, store, sources)
+def _rebuild(original, *arguments):
+    original(*arguments)
     reach("rebuilding")
 
 

@@ -1,12 +1,17 @@
 """An exported log gives the same space in the other mode."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pytest
 
 from stream_app import BadInput, DamagedLog, Refusal
+from stream_app.backends import deployment
+from stream_app.core.limits import LIMITS
+from stream_app.service import deciding
 from tests.contract.samples import ADD, COMMANDS, CREATE, FIRST
 from tests.operations.operating import connected
 
@@ -102,6 +107,29 @@ def test_a_version_that_was_still_on_its_way_is_no_conflict(laptop, backup, monk
     monkeypatch.setattr(laptop._backend, "submit", submit_after_the_earlier_import)
     assert laptop.import_log(backup, "copy") == ("copy", len(HISTORY))
     assert states(laptop, "copy") == states(laptop, "s")
+
+
+def test_an_import_meets_none_of_today_s_limits(laptop, backup, monkeypatch):
+    tightest = dict.fromkeys(vars(LIMITS).keys() - {"chunks"}, 1)
+    monkeypatch.setattr(deployment, "LIMITS", replace(LIMITS, **tightest))
+    assert laptop.send(history("refused")[0])["code"] == "limit_exceeded"
+    assert laptop.import_log(backup, "copy") == ("copy", len(HISTORY))
+    assert states(laptop, "copy") == states(laptop, "s")
+
+
+def test_an_infinite_source_is_refused_but_exported_where_format_1_accepted_it(
+    laptop, backup, monkeypatch
+):
+    command = ADD | {"columns": {"c": [1, 2, 3]}, "id": "i", "source": {"x": ["infinite"]}}
+    payload = orjson.dumps(command).replace(b'"infinite"', b"1e999")
+    assert laptop.send(payload)["code"] == "invalid"
+    with monkeypatch.context() as format_1:
+        format_1.setattr(deciding, "require_finite", lambda *_: None)
+        assert laptop.send(payload)["type"] == "changed"
+    versions = laptop.export_log("s", backup)
+    assert laptop.import_log(backup) == ("s", versions)
+    laptop.import_log(backup, "copy")
+    assert laptop.summary("copy")["descriptions"] == laptop.summary("s")["descriptions"]
 
 
 def test_another_space_of_that_name_is_left_alone(laptop, backup):

@@ -53,6 +53,31 @@ class Tampering:
         bits[position // 8] ^= 0x80 >> position % 8
         self._sql(f"UPDATE cache SET value = ? {place}", bits, self.space, field)
 
+    def alter(self, section, field, value):
+        """None deletes the field. The head and its checksum are in the section "directory"."""
+        self.client.summary(self.space)
+        space = "" if section == "directory" else self.space
+        if not self.deployment.kafka:
+            place = "WHERE space = ? AND section = ? AND field = ? RETURNING 1"
+            change = f"UPDATE cache SET value = x'{value.hex()}'" if value else "DELETE FROM cache"
+            assert self._sql(f"{change} {place}", space, section, field)
+            return
+        key = f"{self._tag()}:{quote(space, safe='')}:{section}" if space else self._tag()
+        with redis.from_url(self.deployment.redis) as server:
+            if section == "sets":
+                assert server.delete(f"{key}:{field}")
+            else:
+                assert server.hexists(key, field)
+                server.hset(key, field, value) if value else server.hdel(key, field)
+
+    def forget_head(self):
+        fields = f"space:{self.space}", f"checksum:{self.space}"
+        if self.deployment.kafka:
+            with redis.from_url(self.deployment.redis) as server:
+                assert server.hdel(self._tag(), *fields) == 2
+        else:
+            self._sql("DELETE FROM cache WHERE field IN (?, ?)", *fields)
+
     def lose_cache(self):
         if self.deployment.kafka:
             with redis.from_url(self.deployment.redis) as server:

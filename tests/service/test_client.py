@@ -1,6 +1,7 @@
 """The client, in both modes."""
 
 import asyncio
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -208,3 +209,8 @@ def test_closing_leaves_a_read_in_another_thread_whole(tmp_path):
         closer.join()
         assert sql.execute("SELECT count(*) FROM events").fetchone() == (1,)
     assert [path.name for path in tmp_path.iterdir()] == ["roughstream.sqlite"]
+
+
+def test_a_refusal_crosses_to_another_process():
+    copy = pickle.loads(pickle.dumps(Refusal(Code.INVALID, "why")))
+    assert (type(copy), copy.code, str(copy)) == (Refusal, Code.INVALID, "why")

@@ -4,14 +4,17 @@ import time
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from stream_app.service.batch import Batch
 from stream_app.service.ports import Record
-from stream_app.service.processor import Batch
 
 OUTCOMES = Counter("roughstream_outcomes", "Outcomes published.", ["type"])
 FORWARDED = Counter("roughstream_forwarded", "Messages passed on to their space's home.")
 REBUILDS = Counter("roughstream_rebuilds", "Partitions whose cache was rebuilt from nothing.")
 RETRIES = Counter("roughstream_retries", "Times that a partition paused after an error.")
 LAG = Gauge("roughstream_lag_offsets", "Command offsets yet to be answered.", ["partition"])
+WAITING = Gauge(
+    "roughstream_oldest_waiting_seconds", "How long the oldest command has waited.", ["partition"]
+)
 HELD = Gauge("roughstream_held_bytes", "The estimated size of the spaces in memory.")
 for _kind in ("changed", "duplicate", "rejected"):
     # A rate misses the first step of a series that does not start at zero.

@@ -12,6 +12,9 @@ For each batch:
 
 If the cache fails, only step 3 is done again. The mark alone says which command is next, so what
 Faust delivers twice is dropped, and what it skips is read from the log.
+
+A command could kill one owner after another. So a new owner notes in the mark that it found one
+waiting, and an owner that finds such a note tries the command out in a child process first.
 """
 
 import logging
@@ -19,16 +22,18 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
-from stream_app.backends.kafka import metrics
+from stream_app.backends.kafka import metrics, trial
 from stream_app.backends.kafka.inbox import Inbox
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.publisher import Fenced, Publisher, Unconfirmed
-from stream_app.core.limits import LIMITS
-from stream_app.errors import BadInput, Unavailable
-from stream_app.service.ports import Record, Stale
-from stream_app.service.processor import Batch, Processor
+from stream_app.errors import BadInput, Code, Unavailable
+from stream_app.service.batch import Batch
+from stream_app.service.ports import Record, Rejection, Stale
+from stream_app.service.processor import Processor
 from stream_app.service.recovery import catch_up
 from stream_app.service.store import Store
 
@@ -37,6 +42,10 @@ logger = logging.getLogger(__name__)
 _CHECK_SECONDS = 0.5
 # Long enough for a worker that was paused to learn that it has lost the partition.
 _RETRY_SECONDS = 1.0
+_CRASHED = Rejection(
+    Code.CRASHED_WORKER,
+    "this command killed each process that tried it, most likely for want of memory",
+)
 
 
 class Owner(threading.Thread):
@@ -49,12 +58,19 @@ class Owner(threading.Thread):
         self._log, self.store, self._partition, self._on_end = log, store, store.partition, on_end
         self.inbox = Inbox(log, store.partition)
         self.serving = False
+        # What it is doing, or else what last went wrong, in words for an operator.
+        self._activity, self._error = "taking over", ""
+        self._is_new = True
         self._revoked = threading.Event()
-        self._mark = Mark(log.partitions)
+        self.mark = Mark(log.partitions)
+
+    @property
+    def activity(self) -> str:
+        return self._activity + (self._error and f", after this error: {self._error}")
 
     def lag(self) -> int:
         end = self._log.end(self._log.topics.commands, self._partition, settled=True)
-        return max(0, end - self.inbox.next_after(self._mark.next))
+        return max(0, end - self.inbox.next_after(self.mark.next))
 
     def revoke(self) -> None:
         self._revoked.set()
@@ -82,59 +98,99 @@ class Owner(threading.Thread):
         if mark is None:
             mark = Mark(self._log.partitions)
             self._publisher.publish(Batch(mark.uploads), mark)
-        self._mark = mark
+        self.mark = mark
         while not self._revoked.is_set():
             try:
                 self._recover()
                 self._serve()
             except Stale:
+                logger.info("the cache of partition %d is not as it was left", self._partition)
                 self.serving = False
                 self._revoked.wait(0.02)
             except Unavailable as error:
                 self._pause(error)
 
     def _recover(self) -> None:
-        started = time.monotonic()
-        if catch_up(self._log, self.store, self._mark.identity, self._revoked.is_set):
+        started, self._activity = time.monotonic(), "bringing the cache up to date"
+        if catch_up(self._log, self.store, self.mark.identity, self._revoked.is_set):
             metrics.REBUILDS.inc()
             seconds = time.monotonic() - started
             logger.info("rebuilt the cache of partition %d in %.2f s", self._partition, seconds)
 
     def _serve(self) -> None:
-        processor, checked = Processor(self._log, self.store, LIMITS), -_CHECK_SECONDS
-        self.serving = True
+        limits, checked = self._log.connection.deployment.limits, -_CHECK_SECONDS
+        processor = Processor(self._log, self.store, limits, self._begin)
+        if self._is_new and not self._revoked.is_set():
+            self._break_crash_loop(processor)
+        self.serving, self._is_new = True, False
         while not self._revoked.is_set():
+            self._activity = "waiting for commands"
             overdue = time.monotonic() - checked > _CHECK_SECONDS
-            records = self.inbox.peek(self._mark.next, 0 if overdue else _CHECK_SECONDS, overdue)
+            records = self.inbox.peek(self.mark.next, 0 if overdue else _CHECK_SECONDS, overdue)
             if records and not self._revoked.is_set():
-                batch = processor.process(records, self._mark.uploads)
-                self._commit(batch, records[: batch.consumed])
+                self._answer(processor, records)
             elif overdue and not records:
                 self._tidy(processor)
             if overdue:
                 checked = time.monotonic()
                 self.store.check()
 
+    def _begin(self, offset: int) -> None:
+        self._activity = f"working on the command at {self._partition}:{offset}"
+
+    def _answer(self, processor: Processor, records: list[Record]) -> None:
+        batch = processor.process(records, self.mark.uploads, self.mark.condemned)
+        self._commit(batch, records[: batch.consumed])
+
+    def _break_crash_loop(self, processor: Processor) -> None:
+        def waiting() -> list[Record]:
+            return self.inbox.peek(self.mark.next, 0, verify=True)
+
+        if not waiting():
+            return
+        self._amend(replace(self.mark, attempts=self.mark.attempts + 1))
+        if self.mark.attempts == 1:
+            return
+        self._activity = "trying the waiting commands in a child process"
+        deployment = self._log.connection.deployment
+        dies_at = partial(trial.fatal_offset, deployment, stopped=self._revoked.is_set)
+        if (suspect := dies_at(self.mark, waiting())) is None:
+            return
+        # The second trial is of the suspect alone, so that it answers for nobody else's memory.
+        while innocent := [record for record in waiting() if record.offset < suspect]:
+            self._answer(processor, innocent)
+        if dies_at(self.mark, waiting()[:1]) == suspect:
+            logger.error("the command at %d:%d kills its owners", self._partition, suspect)
+            self._amend(self.mark.condemning(suspect, _CRASHED))
+
+    def _amend(self, mark: Mark) -> None:
+        self._publisher.publish(Batch(mark.uploads), mark)
+        self.mark = mark
+
     def _tidy(self, processor: Processor) -> None:
-        batch = processor.expire(self._mark.uploads)
-        if batch.uploads != self._mark.uploads:
+        batch = processor.expire(self.mark.uploads)
+        if batch.uploads != self.mark.uploads:
             self._commit(batch, [])
         self.store.trim()
         # Readers wait for the stamp to pass every event, even one that somebody else wrote.
         if self._log.events(self._partition, self.store.offset).records:
             raise Stale
+        self._error = ""
 
     def _commit(self, batch: Batch, records: list[Record]) -> None:
-        following = records[-1].offset + 1 if records else self._mark.next
-        mark = self._mark.after(following, len(batch.events), batch.uploads)
+        following = records[-1].offset + 1 if records else self.mark.next
+        mark = self.mark.after(following, len(batch.events), batch.uploads)
+        self._activity = f"publishing {batch.nbytes:,} bytes"
         end = self._publisher.publish(batch, mark)
-        self._mark = mark
+        self.mark = mark
         metrics.observe(batch, records)
         if end is not None:
+            self._activity = "writing to the cache"
             self.store.save(end)
+        self._error = ""
 
     def _pause(self, error: Exception) -> None:
-        self.serving = False
+        self.serving, self._error = False, str(error) or repr(error)
         self.store.forget()
         metrics.RETRIES.inc()
         logger.warning("partition %d will try again: %s", self._partition, error)

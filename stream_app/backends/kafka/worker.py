@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stream_app.backends.deployment import Deployment, variable
-from stream_app.backends.kafka import guards, metrics
+from stream_app.backends.kafka import guards, metrics, waiting
 from stream_app.backends.kafka.agents import App
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
@@ -59,6 +59,8 @@ class Worker:
         self._stopping = asyncio.Event()
         self._failure: Exception | None = None
         self._beat = time.monotonic()
+        # By partition, the offset of the oldest waiting command and when it was first seen.
+        self._oldest_seen: dict[int, tuple[int, float]] = {}
         metrics.HELD.set_function(lambda: sum(each.store.nbytes for each in self._present()))
 
     def is_live(self) -> bool:
@@ -70,7 +72,8 @@ class Worker:
     async def run(self, scratch: Path) -> None:
         self._loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            self._loop.add_signal_handler(number, self._stopping.set)
+            # The loop's own `add_signal_handler` does not exist on Windows.
+            signal.signal(number, lambda *_: self._loop.call_soon_threadsafe(self._stopping.set))
         await asyncio.to_thread(self._prepare)
         logger.info("worker started on %s", self._log.topics.commands)
         watching = asyncio.create_task(self._watch())
@@ -100,6 +103,7 @@ class Worker:
         for owner in owners:
             owner.revoke()
         metrics.LAG.clear()
+        metrics.WAITING.clear()
         deadline = time.monotonic() + _HANDOVER_SECONDS
         while any(owner.is_alive() for owner in owners) and time.monotonic() < deadline:
             await asyncio.sleep(0.005)
@@ -161,7 +165,31 @@ class Worker:
 
     def _measure_lag(self) -> None:
         for owner in self._present():
-            metrics.LAG.labels(owner.store.partition).set(owner.lag())
+            partition = owner.store.partition
+            metrics.LAG.labels(partition).set(owner.lag())
+            seconds = self._watch_oldest(owner)
+            metrics.WAITING.labels(partition).set(seconds)
+
+    def _watch_oldest(self, owner: Owner) -> float:
+        """Return how long the partition's oldest command has waited."""
+        partition, now = owner.store.partition, time.time()
+        oldest = waiting.oldest_waiting(self._log, partition, owner.mark.next)
+        if oldest is None:
+            return 0
+        # A producer's clock may be wrong, but the wait is at least as long as it has been seen.
+        offset, since = self._oldest_seen.get(partition, (-1, now))
+        since = since if offset == oldest.offset else now
+        self._oldest_seen[partition] = oldest.offset, since
+        seconds = max(oldest.seconds, now - since)
+        if seconds > _LAG_SECONDS:
+            with suppress(Unavailable):
+                report = waiting.OwnerReport(now, oldest.offset, seconds, owner.activity)
+                waiting.file_report(self._cache, partition, report)
+        # An owner that is stuck in a command would never learn that an operator has rejected it.
+        mark = self._log.mark(partition) if since < now and owner.serving else None
+        if mark and mark.condemned.keys() - owner.mark.condemned.keys():
+            self._ended(Fenced())
+        return seconds
 
     def _ended(self, error: Exception) -> None:
         """Fencing back could start a duel, so the group is asked who the owner is."""

@@ -1,6 +1,5 @@
 """The kernel cache. Those tests that count its hits fail if Numba's private parts move."""
 
-import os
 import resource
 import runpy
 import shutil
@@ -73,6 +72,8 @@ def doubled(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
+    # Both, as Numba reads its variables again when it compiles.
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "kernels"))
     return tmp_path / "kernels"
 
@@ -180,8 +181,7 @@ with stream_app.connect(data=sys.argv[1]) as client:
 
 def test_commands_are_accepted_after_the_cache_is_emptied(cache, tmp_path):
     def answer(folder):
-        command = [sys.executable, "-c", COMMANDS, tmp_path / folder]
-        return subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)})
+        return subprocess.check_output([sys.executable, "-c", COMMANDS, tmp_path / folder])
 
     assert answer("first") == b"ann\n"
     with HARMS["emptied"](cache):

@@ -20,6 +20,7 @@ from tests.operations.operating import (
     creation,
     eventually,
     metric,
+    roughstream,
 )
 
 ROOT = Path(__file__).parents[2]
@@ -175,6 +176,21 @@ def test_a_producer_and_a_consumer(nothing_refused, kafka, client, space):
     with Consumer(kafka.login("consumer") | group) as consumer:
         consumer.subscribe(["roughstream.events"])
         eventually(lambda: key in [event.key() for event in consumer.consume(100, 0.1)])
+
+
+def test_an_operator(nothing_refused, kafka, worker, client, settings, space):
+    log, key = client._backend.log, space.encode()
+    home = log.home(key)
+    events, offset = client.events(space), log.end(log.topics.commands, home, settled=False)
+    worker.stop()
+    try:
+        command = creation(space)
+        assert not produce(kafka, "producer", log.topics.commands, command, key=key, partition=home)
+        finished = roughstream(settings("operator"), "reject", f"{home}:{offset}")
+    finally:
+        worker.start()
+    assert finished.returncode == 0, finished.stderr
+    assert next(iter(events))["code"] == "cancelled"
 
 
 def test_a_reader(nothing_refused, cache, client, space):

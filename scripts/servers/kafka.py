@@ -1,5 +1,6 @@
 """One Apache Kafka node, both broker and KRaft controller."""
 
+import os
 import secrets
 from pathlib import Path
 
@@ -18,6 +19,9 @@ class Kafka(Server):
 
     With `secure`, `ssl_address` takes TLS, verified by `ca_file`, and `sasl_address` takes TLS
     with `username` and `password` by PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
+
+    Before the first start, `join` makes several nodes one cluster, `overrides` takes broker
+    settings, and `classpath` takes plug-ins.
     """
 
     ready_line = "Kafka Server started"
@@ -27,6 +31,9 @@ class Kafka(Server):
         super().__init__(folder, port)
         self.secure = secure
         self._controller_address = f"{HOST}:{controller_port}"
+        self.overrides: dict[str, object] = {}
+        self.classpath = [kafka_classpath()]
+        self.join([self], secrets.token_urlsafe(16))
         if secure:
             self.ssl_address = f"{HOST}:{ssl_port}"
             self.sasl_address = f"{HOST}:{sasl_port}"
@@ -34,15 +41,17 @@ class Kafka(Server):
             self.password = secrets.token_hex(16)
             self.ca_file, self._identity = issue_certificates(self.folder)
 
+    def join(self, nodes: "list[Kafka]", cluster_id: str) -> None:
+        self.node_id, self._nodes, self._cluster_id = nodes.index(self) + 1, nodes, cluster_id
+
     def _prepare(self) -> list[str]:
         properties = self.folder / "server.properties"
-        properties.write_text(
-            "".join(f"{key}={value}\n" for key, value in self._settings().items())
-        )
+        settings = self._settings() | self.overrides
+        properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         java = [program("java"), *JAVA_OPTIONS, "-Djava.net.preferIPv4Stack=true"]
-        java += ["-cp", kafka_classpath()]
+        java += ["-cp", os.pathsep.join(self.classpath)]
         if not (self.folder / "data" / "meta.properties").exists():
-            options = [f"--config={properties}", f"--cluster-id={secrets.token_urlsafe(16)}"]
+            options = [f"--config={properties}", f"--cluster-id={self._cluster_id}"]
             if self.secure:
                 account = f"[name={self.username},password={self.password}]"
                 options += [f"--add-scram={name}={account}" for name in SCRAM_MECHANISMS]
@@ -53,9 +62,11 @@ class Kafka(Server):
         listeners = f"PLAINTEXT://{self.address}"
         if self.secure:
             listeners += f",SSL://{self.ssl_address},SASL_SSL://{self.sasl_address}"
+        voters = (f"{node.node_id}@{node._controller_address}" for node in self._nodes)
+        replicas = min(3, len(self._nodes))
         return {
             "process.roles": "broker,controller",
-            "node.id": 1,
+            "node.id": self.node_id,
             "log.dirs": self.folder / "data",
             "listeners": f"{listeners},CONTROLLER://{self._controller_address}",
             "advertised.listeners": listeners,
@@ -63,15 +74,15 @@ class Kafka(Server):
                 "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL"
             ),
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{self._controller_address}",
+            "controller.quorum.voters": ",".join(voters),
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             "log.cleaner.backoff.ms": 1000,
             "offsets.topic.num.partitions": 2,
-            "offsets.topic.replication.factor": 1,
+            "offsets.topic.replication.factor": replicas,
             "transaction.state.log.num.partitions": 2,
-            "transaction.state.log.replication.factor": 1,
-            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.replication.factor": replicas,
+            "transaction.state.log.min.isr": (replicas + 1) // 2,
             **(self._security_settings() if self.secure else {}),
         }
 

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -143,3 +145,9 @@ class Server(ABC):
                 time.sleep(0.02)
             output += log.read()
         raise ServerError(f"{type(self).__name__} did not start:\n{output[-3000:]}")
+
+
+def start_together(servers: Sequence[Server]) -> None:
+    """No node of a Kafka cluster gets ready before most of them have voted."""
+    with ThreadPoolExecutor(len(servers)) as pool:
+        list(pool.map(lambda server: server.start(), servers))

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from scripts.servers import Cluster, Worker
-from tests.faults.faults import FAULTS, freeze_redis
+from tests.faults.faults import BROKER_LOSSES, FAULTS, freeze_redis
 from tests.faults.run import Run
 
 CHECK_EVERY = 10
@@ -57,16 +57,32 @@ def time_deaths(cluster, seed, count, workers):
     print(f"{statistics.median(seconds):.1f} s (median of {count}), at most {max(seconds):.1f} s.")
 
 
+def time_broker_losses(cluster, seed, count, only):
+    """From the signal until clients have had an outcome from every partition, and have read it."""
+    with Run(cluster, seed, settings={}, kind=Worker) as run, run.load.without_transactions():
+        run.await_service()
+        for name in only or BROKER_LOSSES:
+            seconds = sorted(BROKER_LOSSES[name](run) for _ in range(count))
+            listed = ", ".join(f"{each:.1f}" for each in seconds)
+            print(f"Default settings, {name}: service is back in {listed} s.", flush=True)
+        run.verify()
+        failed = len(run.put_off) + run.load.counts["sent again"]
+        print(f"{failed} calls of clients with default settings failed meanwhile.")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", action="append", choices=FAULTS, metavar="FAULT")
     parser.add_argument("--deaths", type=int, default=0, help="time this many, twice over")
+    parser.add_argument("--losses", type=int, default=0, help="time each loss of a broker so often")
     options = parser.parse_args()
-    with Cluster() as cluster:
+    with Cluster(brokers=3) as cluster:
         if options.faults:
             inject(cluster, options.seed, options.faults, options.only)
+        if options.losses:
+            time_broker_losses(cluster, options.seed, options.losses, options.only)
         for workers in (2, 1) if options.deaths else ():
             time_deaths(cluster, options.seed, options.deaths, workers)
 

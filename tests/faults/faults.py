@@ -13,10 +13,12 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 from psutil import STATUS_STOPPED, Process
 
+from scripts.servers import start_together
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.embedded import Embedded
 from stream_app.backends.redis import RedisCache
 from stream_app.service.ports import Message
+from tests.faults import roles
 from tests.faults.commands import Script
 from tests.faults.transcript import librdkafka
 
@@ -92,19 +94,31 @@ def abandon_a_transaction(run):
 
 
 def restart_kafka(run):
-    run.cluster.kafka.stop()
-    run.cluster.kafka.start()
+    for broker in run.cluster.brokers:
+        broker.stop()
+        broker.start()
+        roles.await_replicas(run)
+
+
+def lose_a_broker(run, role, outage):
+    """It comes back only when the others serve without it. Returns how long that took them."""
+    roles.await_replicas(run)
+    broker = roles.HOLDERS[role](run)
+    with outage(broker):
+        lost = time.monotonic()
+        run.await_clients()
+        return time.monotonic() - lost
 
 
 def freeze_kafka(run):
-    with frozen(run.cluster.kafka):
+    with frozen(*run.cluster.brokers):
         time.sleep(run.deployment.timeout + 1)
 
 
 def fail_faust_in_an_outage(run, outage):
     """Faust can neither stop nor start cleanly, and must leave no ghost in the group."""
     before = _count_in_logs(run, "Faust stopped")
-    with outage(run.cluster.kafka):
+    with outage(*run.cluster.brokers):
         # In the middle of a rebalance nobody polls, and a worker gives Faust up by itself.
         (run.traps / "polled.raise").touch()
         run.wait_for(lambda: _count_in_logs(run, "Faust stopped") > before, "Faust to stop")
@@ -121,8 +135,8 @@ def compact_the_marks(run):
     entries = [ConfigEntry(*each, incremental_operation=change) for each in settings.items()]
     resource = ConfigResource("topic", topic, incremental_configs=entries)
     admin.incremental_alter_configs([resource])[resource].result()
-    log = run.cluster.kafka.log_file
-    run.wait_for(lambda: f"cleaned log {topic}" in log.read_text(), "the log cleaner")
+    logs, cleaned = [broker.log_file for broker in run.cluster.brokers], f"cleaned log {topic}"
+    run.wait_for(lambda: any(cleaned in log.read_text() for log in logs), "the log cleaner")
     fence_an_owner(run)
 
 
@@ -231,28 +245,38 @@ def _count_in_logs(run, words):
 
 
 @contextmanager
-def _down(server):
-    server.kill()
+def killed(*servers):
+    for server in servers:
+        server.kill()
     try:
         yield
     finally:
-        server.start()
+        start_together(servers)
 
 
 @contextmanager
-def frozen(server):
-    os.kill(server.pid, signal.SIGSTOP)
+def frozen(*servers):
+    for server in servers:
+        os.kill(server.pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        os.kill(server.pid, signal.SIGCONT)
+        for server in servers:
+            os.kill(server.pid, signal.SIGCONT)
 
 
 def _traps(step, *actions):
     return {f"{step}: {action}": partial(trap, step=step, action=action) for action in actions}
 
 
+# These need three brokers.
+BROKER_LOSSES = {
+    f"{verb} the {role}": partial(lose_a_broker, role=role, outage=outage)
+    for verb, outage in (("kill", killed), ("freeze", frozen))
+    for role in roles.HOLDERS
+}
 FAULTS = {
+    **BROKER_LOSSES,
     **{f"kill at {step}": partial(kill_at, step=step) for step in TAKING_OVER + BATCH},
     "kill a worker": kill_a_worker,
     "kill every worker": kill_every_worker,
@@ -272,7 +296,7 @@ FAULTS = {
     **_traps("produce", "answer lost", "refused", "out of sequence"),
     "abandon a transaction": abandon_a_transaction,
     "restart Kafka": restart_kafka,
-    "kill Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=_down),
+    "kill Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=killed),
     "freeze Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=frozen),
     "freeze Kafka": freeze_kafka,
     "compact the marks": compact_the_marks,

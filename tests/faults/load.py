@@ -41,6 +41,7 @@ class Load:
         steps = [self._send_by_client, self._send_plain, self._send_transacted, self._send_wide]
         steps += [self._read, self._read, self._follow]
         self._turns = [threading.RLock() for _ in steps]
+        self._transacting = self._turns[steps.index(self._send_transacted)]
         self._threads = [
             threading.Thread(target=self._repeat, args=(step, turn, Random(seed + n)), daemon=True)
             for n, (step, turn) in enumerate(zip(steps, self._turns, strict=True))
@@ -50,6 +51,10 @@ class Load:
 
     def hurry_wide(self):
         self._wide_due = 0
+
+    def without_transactions(self):
+        """librdkafka keeps one open while a broker is frozen, which holds up later commands."""
+        return self._transacting
 
     @contextmanager
     def held(self, patience):
@@ -127,7 +132,11 @@ class Load:
     def _transact(self, messages, commit):
         producer, self._transactor = self._transactor, None
         if producer is None:
-            producer = Producer(self._options | {"transactional.id": f"{self._topic}.sender"})
+            options = {
+                "transactional.id": f"{self._topic}.sender",
+                "transaction.timeout.ms": 10_000,
+            }
+            producer = Producer(self._options | options)
             producer.init_transactions(10)
         producer.begin_transaction()
         written = self.produce(producer, messages)

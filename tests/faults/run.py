@@ -2,11 +2,13 @@
 
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from random import Random
 from uuid import uuid4
 
+from aiokafka.partitioner import murmur2
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 from redis import Redis
@@ -35,6 +37,7 @@ class Run:
         self._environment["ROUGHSTREAM_PREFIX"] = f"faults-{uuid4().hex[:8]}"
         self.deployment = Deployment.from_environment(self._environment)
         self.workers, self._count, self._kind = [], workers, kind
+        self.put_off = []
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -95,6 +98,24 @@ class Run:
     def await_service(self):
         self.await_outcomes()
         self.wait_for(lambda: _answers(self.client.spaces), "the cache")
+
+    def await_clients(self):
+        """Until a client that was connected, and a new one, have each used every partition.
+
+        Only the product is timed, as librdkafka takes longer to give a frozen broker up.
+        """
+        names, count = map("nowhere {}".format, range(200)), self.deployment.partitions
+        spaces = {(murmur2(name.encode()) & 0x7FFFFFFF) % count: name for name in names}
+        probes = [{"type": "probe", "space": name} for name in spaces.values()]
+
+        def use(client):
+            def round_trip():
+                return list(client.send_all(probes)), client.spaces()
+
+            self.wait_for(lambda: _answers(round_trip) or self.put_off.append(1), "a client")
+
+        with Client(self.deployment) as newcomer, ThreadPoolExecutor() as pool:
+            list(pool.map(use, (self.client, newcomer)))
 
     def verify(self, afresh=False):
         """`afresh` reads the topics again from their start, in case they have changed."""

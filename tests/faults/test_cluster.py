@@ -1,14 +1,12 @@
 """One deployment under load meets each fault in turn, and the checker follows each."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
-from aiokafka.cluster import ClusterMetadata
 
 from scripts.servers import Cluster, Worker
 from stream_app import Client
 from stream_app.backends.deployment import Deployment
-from stream_app.backends.kafka.connection import Connection
 from stream_app.errors import Unavailable
 from tests.faults.checker import Broken
 from tests.faults.faults import BATCH, FAULTS, frozen, trap
@@ -111,12 +109,3 @@ def test_a_client_that_loses_kafka_says_that_its_command_is_in_the_log(cluster):
 
         with pytest.raises(Unavailable, match=r"cannot use Kafka.*in the log and will be answered"):
             list(client.send_all(commands()))
-
-
-def test_a_broker_that_lists_no_brokers_is_unavailable(cluster, monkeypatch):
-    """A real one does that for a moment, when it wakes from a long pause."""
-    monkeypatch.setattr(ClusterMetadata, "brokers", lambda metadata: set())
-    with closing(Connection(Deployment.from_environment(cluster.environment))) as connection:
-        starting = connection.start_producer(transactional_id="anybody")
-        with pytest.raises(Unavailable, match="BrokerNotAvailable"):
-            connection.run(starting)

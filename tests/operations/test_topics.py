@@ -14,6 +14,7 @@ from confluent_kafka.admin import (
 )
 
 from scripts.servers import Worker
+from scripts.servers.process import HOST, free_ports
 from stream_app import BadInput
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka import marks, topics
@@ -132,12 +133,12 @@ def test_one_broker_gives_one_replica(admin, log):
     assert set(log.connection.ask(lambda c: topics.learn(c, log.topics)).values()) == {(2, 1)}
 
 
-@pytest.mark.parametrize(
-    ("brokers", "asked", "expected"),
-    [(2, None, (2, 1)), (3, None, (3, 2)), (9, None, (3, 2)), (9, 5, (5, 3)), (9, 1, (1, 1))],
-)
-def test_more_brokers_give_more(brokers, asked, expected):
-    assert topics.replication(brokers, asked) == expected
+def test_no_topics_while_only_one_of_three_listed_brokers_is_up(admin, unused):
+    absent = [f"{HOST}:{port}" for port in free_ports(2)]
+    listed = {"ROUGHSTREAM_KAFKA": ",".join([unused["ROUGHSTREAM_KAFKA"], *absent])}
+    finished = roughstream(unused | listed | {"ROUGHSTREAM_TIMEOUT": "8"}, "worker")
+    assert "the topics need 3 replicas, but Kafka has 1 broker" in finished.stderr
+    assert "no such topic" in complaint(unused, unused["ROUGHSTREAM_PREFIX"])
 
 
 def test_more_replicas_than_brokers(unused):

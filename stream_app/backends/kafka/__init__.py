@@ -1,6 +1,6 @@
 """Cluster mode.
 
-for everyone   connection, topics, marks, log
+for everyone   log -> connection -> producer, failover; topics, marks
 for clients    cluster
 for workers    worker -> agents (Faust) -> owner -> publisher; guards, monitoring
 """

@@ -15,6 +15,7 @@ from aiokafka.consumer import fetcher
 from faust.transport.drivers import aiokafka as driver
 
 from stream_app.backends.kafka.batches import Batches
+from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.log import PAGE_RECORDS, KafkaLog, record_of
 from stream_app.service.ports import Record
 
@@ -34,7 +35,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         connection = self.app.log_of_commands.connection
         session_ms = int(1000 * connection.deployment.session_timeout)
-        return AIOKafkaConsumer(
+        consumer = AIOKafkaConsumer(
             **connection.options | {"retry_backoff_ms": 100},
             group_id=connection.deployment.prefix,
             isolation_level="read_committed",
@@ -48,6 +49,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             heartbeat_interval_ms=session_ms // 10,
             rebalance_timeout_ms=max(session_ms, 10_000),
         )
+        FailoverClient.adopt(consumer._client)
+        return consumer
 
     async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
         """Faust spends 0.1 ms on each message, which is more than a small command's own work."""

@@ -1,17 +1,16 @@
 """Cluster mode as a client sees it: commands go to Kafka, and outcomes come back from it."""
 
-import asyncio
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
-
-from aiokafka import AIOKafkaProducer
+from itertools import islice
+from typing import NamedTuple
 
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka import guards
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
+from stream_app.backends.kafka.producer import Addressed, Producer, Progress
 from stream_app.backends.redis import RedisCache
 from stream_app.backends.windows import windows
 from stream_app.contract import chunks
@@ -21,7 +20,6 @@ from stream_app.service.ports import Event, Message, Record
 
 # A worker that is there may be busy with a heavy command, a backlog or a rebuild.
 _PATIENCE_WITH_WORKERS = 15
-_SLOWEST_BYTES_PER_SECOND = 1 << 20
 
 
 class _Sent(NamedTuple):
@@ -36,7 +34,7 @@ class Cluster:
         self.cache = RedisCache(deployment)
         self._connection = Connection(deployment)
         self.log = KafkaLog(self._connection)
-        self._producer: AIOKafkaProducer | None = None
+        self._producer: Producer | None = None
         self._lock = threading.Lock()
 
     def submit(self, commands: Iterable[Message]) -> Iterator[Event]:
@@ -56,37 +54,30 @@ class Cluster:
         time.sleep(patience)
 
     def close(self) -> None:
-        if self._producer:
-            self._discard(self._producer)
         self._connection.close()
         self.cache.close()
 
     def _produce(self, window: list[Message], homes: list[int]) -> list[_Sent]:
         with self._lock:
-            producer = self._producer or self._connection.run(self._connection.start_producer())
-            self._producer = producer
+            self._producer = producer = self._producer or self._connection.start_producer()
+        topic, progress, counts = self.log.topics.commands, Progress(producer.client), []
 
-        async def produce() -> list[_Sent]:
-            topic = self.log.topics.commands
-            receipts: list[list[asyncio.Future[Any]]] = []
+        def messages() -> Iterator[Addressed]:
             for (key, payload, own), home in zip(window, homes, strict=True):
-                receipts.append([])
+                counts.append(0)
                 for value, headers in chunks.cut(payload):
-                    both = [*own.items(), *headers.items()]
-                    receipts[-1].append(await producer.send(topic, value, key, home, headers=both))
-            await asyncio.gather(*(receipt for each in receipts for receipt in each))
-            offsets = ([receipt.result().offset for receipt in each] for each in receipts)
-            return list(map(_Sent, homes, offsets))
+                    counts[-1] += 1
+                    yield Addressed(topic, home, Message(key, value, {**own, **headers}))
 
-        allowance = sum(len(command.value) for command in window) / _SLOWEST_BYTES_PER_SECOND
         try:
-            return self._connection.run(produce(), self._connection.deployment.timeout + allowance)
+            offsets = iter(self._connection.run(producer.send_all(messages(), progress), progress))
         except Unavailable as error:
             # After an outage, aiokafka's sequence numbers may be out of step for good.
             self._discard(producer)
             raise Unavailable(f"{error}. The command may or may not be in the log.") from None
+        return list(map(_Sent, homes, (list(islice(offsets, count)) for count in counts)))
 
-    def _discard(self, producer: AIOKafkaProducer) -> None:
+    def _discard(self, producer: Producer) -> None:
         with self._lock:
             if self._producer is producer:
                 self._producer = None
@@ -113,6 +104,7 @@ class _Outcomes:
         partition, timeout = command.partition, self._log.connection.deployment.timeout
         places = [(partition, offset) for offset in command.offsets]
         started = checked = time.monotonic()
+        written = None
         while not (outcome := next(filter(None, map(self._found.get, places)), None)):
             try:
                 for entry in self._tails[partition].poll(wait=0.5):
@@ -120,6 +112,9 @@ class _Outcomes:
                     self._found[partition, event["cause"]["offset"]] = event
                 if time.monotonic() - checked > timeout:
                     checked = time.monotonic()
+                    # A long outcome shows only when it is whole, but its parts move the log's end.
+                    before, written = written, self._log.written(partition)
+                    started = started if before in (None, written) else checked
                     self._require_hope(checked - started, timeout * _PATIENCE_WITH_WORKERS)
             except Unavailable as error:
                 raise Unavailable(

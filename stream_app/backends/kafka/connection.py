@@ -3,24 +3,25 @@
 import asyncio
 import ssl
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from concurrent.futures import CancelledError
-from contextlib import asynccontextmanager, suppress
+import time
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import CancelledError, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaClient, AIOKafkaProducer
-from aiokafka.errors import BrokerNotAvailableError, KafkaError
+from aiokafka import AIOKafkaClient
+from aiokafka.errors import KafkaError
 
 from stream_app.backends.deployment import Deployment
-from stream_app.backends.kafka.greeting import naming_the_cause
+from stream_app.backends.kafka.failover import FailoverClient
+from stream_app.backends.kafka.producer import Producer, Progress
 from stream_app.errors import BadInput, Unavailable, quoted
 
 Result = TypeVar("Result")
 
 _RETRY_SECONDS = 0.1
-_CLOSE_SECONDS = 1.0
-# A batch stays under a broker's default limit. A longer message travels alone.
-_BATCH_BYTES = 900_000
+_CLOSE_SECONDS = 2
 
 
 def client_options(deployment: Deployment) -> dict[str, Any]:
@@ -50,42 +51,86 @@ def client_options(deployment: Deployment) -> dict[str, Any]:
 
 
 class Connection:
-    """Each request has a client to itself, since a fetch that waits holds up its socket."""
+    """Each request has a client to itself, since a fetch that waits holds up its socket.
+
+    One that is forgotten, or still open at exit, closes itself.
+    """
 
     def __init__(self, deployment: Deployment) -> None:
         self.deployment, self.options = deployment, client_options(deployment)
-        self._idle: list[AIOKafkaClient] = []
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="kafka", daemon=True)
-        self._thread.start()
+        self._idle: list[FailoverClient] = []
+        self._producers: set[Producer] = set()
+        self._loop, closing = asyncio.new_event_loop(), asyncio.Event()
+        life = self._loop, closing, self._idle, self._producers
+        thread = threading.Thread(target=_serve, args=life, name="kafka", daemon=True)
+        thread.start()
+        self._finalizer = weakref.finalize(self, _end, thread, self._loop, closing)
 
-    def run(self, work: Coroutine[Any, Any, Result], timeout: float | None = None) -> Result:
-        """Raises `Unavailable` from aiokafka's error, or when the time is up."""
-        if not self._thread.is_alive():
+    def run(self, work: Coroutine[Any, Any, Result], progress: Progress | None = None) -> Result:
+        """Raises `Unavailable` from aiokafka's error, or after the timeout with no progress."""
+        if not self._finalizer.alive:
             work.close()
             raise Unavailable("the connection to Kafka has been closed")
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        left = timeout = self.deployment.timeout
         try:
-            return future.result(timeout or self.deployment.timeout)
+            while progress and left > 0 and not wait([future], left).done:
+                left = progress.last() + timeout - time.monotonic()
+            return future.result(left)
         except (KafkaError, OSError, asyncio.CancelledError, CancelledError) as error:
             raise self._unavailable(error) from error
-        except AssertionError as error:
-            if "perform bootstrap" not in str(error):
-                raise
-            # A broker that is just back lists no brokers, which aiokafka takes for impossible.
-            raise self._unavailable(BrokerNotAvailableError()) from error
         finally:
             future.cancel()
 
-    def ask(self, question: Callable[[AIOKafkaClient], Awaitable[Result]]) -> Result:
+    def ask(self, question: Callable[[FailoverClient], Awaitable[Result]]) -> Result:
         """For requests that are safe to repeat. They are, through a restart or a new leader."""
+
+        async def attempt() -> Result:
+            fresh = not self._idle
+            client = (
+                FailoverClient.adopt(AIOKafkaClient(**self.options)) if fresh else self._idle.pop()
+            )
+            try:
+                if fresh:
+                    await client.bootstrap()
+                answer = await question(client)
+            except BaseException:
+                # The idle ones know the cluster no better, and a new one learns it afresh.
+                await _close([client, *(self._idle.pop() for _ in list(self._idle))])
+                raise
+            self._idle.append(client)
+            return answer
+
+        return self._insist(attempt)
+
+    def start_producer(self, **options: Any) -> Producer:
+        async def attempt() -> Producer:
+            producer = Producer(**self.options, **options)
+            try:
+                await producer.start()
+            except BaseException:
+                await producer.drop()
+                raise
+            self._producers.add(producer)
+            return producer
+
+        return self._insist(attempt)
+
+    def stop_producer(self, producer: Producer) -> None:
+        self._producers.discard(producer)
+        with suppress(Unavailable):
+            self.run(producer.drop())
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def _insist(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
         failures: list[KafkaError] = []
 
         async def repeat() -> Result:
             while True:
                 try:
-                    async with self._client() as client:
-                        return await question(client)
+                    return await attempt()
                 except KafkaError as error:
                     if not error.retriable:
                         raise
@@ -99,64 +144,31 @@ class Connection:
                 raise self._unavailable(failures[0]) from None
             raise
 
-    async def start_producer(self, **options: Any) -> AIOKafkaProducer:
-        producer = AIOKafkaProducer(
-            **self.options, enable_idempotence=True, max_batch_size=_BATCH_BYTES, **options
-        )
-        try:
-            with naming_the_cause():
-                await producer.start()
-        except BaseException:
-            await producer.client.close()
-            raise
-        return producer
-
-    def stop_producer(self, producer: AIOKafkaProducer) -> None:
-        """Drops what is unsent. A plain `stop` waits for a broker that may never come back."""
-
-        async def stop() -> None:
-            with suppress(Exception):
-                await asyncio.wait_for(producer.stop(), _CLOSE_SECONDS)
-            for task in (producer._sender.sender_task,) * 2:
-                # The first cancellation only makes it wait for its requests.
-                task.cancel()
-                await asyncio.sleep(0)
-            await producer.client.close()
-
-        with suppress(Unavailable):
-            self.run(stop(), 3 * _CLOSE_SECONDS)
-
-    def close(self) -> None:
-        async def close_all() -> None:
-            for client in self._idle:
-                await client.close()
-            others = asyncio.all_tasks() - {asyncio.current_task()}
-            for task in others:
-                task.cancel()
-            await asyncio.gather(*others, return_exceptions=True)
-
-        if self._thread.is_alive():
-            with suppress(Unavailable):
-                self.run(close_all(), _CLOSE_SECONDS)
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
-
-    @asynccontextmanager
-    async def _client(self) -> AsyncIterator[AIOKafkaClient]:
-        """One that failed is not used again, so a new one learns the cluster afresh."""
-        fresh = not self._idle
-        client = AIOKafkaClient(**self.options) if fresh else self._idle.pop()
-        try:
-            if fresh:
-                with naming_the_cause():
-                    await client.bootstrap()
-            yield client
-        except BaseException:
-            await client.close()
-            raise
-        self._idle.append(client)
-
     def _unavailable(self, error: BaseException) -> Unavailable:
         reason = str(error) or "it did not answer in time"
         return Unavailable(f"cannot use Kafka at {self.deployment.kafka}: {reason}")
+
+
+async def _close(clients: list[FailoverClient]) -> None:
+    await asyncio.gather(*(client.close() for client in clients))
+
+
+def _serve(
+    loop: asyncio.AbstractEventLoop,
+    closing: asyncio.Event,
+    idle: list[FailoverClient],
+    producers: set[Producer],
+) -> None:
+    async def live() -> None:
+        await closing.wait()
+        await asyncio.gather(_close(idle), *(producer.drop() for producer in list(producers)))
+
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(live())
+
+
+def _end(thread: threading.Thread, loop: asyncio.AbstractEventLoop, closing: asyncio.Event) -> None:
+    loop.call_soon_threadsafe(closing.set)
+    # The garbage collector may call this in any thread.
+    if thread is not threading.current_thread():
+        thread.join(_CLOSE_SECONDS)

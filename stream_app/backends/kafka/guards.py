@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from aiokafka import AIOKafkaClient
-from aiokafka.errors import NodeNotReadyError
+from aiokafka.client import CoordinationType
 from aiokafka.protocol.admin import DescribeGroupsRequest
 
 from stream_app.backends.kafka import topics
+from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.log import KafkaLog
 
 _SMALLEST_MESSAGE_LIMIT = 1_000_000
@@ -34,14 +34,31 @@ def faults(log: KafkaLog) -> Iterator[str]:
             yield f"Partition {partition}: {loss}. {_START_OVER}"
 
 
+def single_copies(log: KafkaLog) -> Iterator[str]:
+    """Where one lost disk would lose history, though there are more. No reason to stop a worker."""
+
+    async def question(client: FailoverClient) -> tuple[dict[str, topics.Shape], int]:
+        return await topics.learn(client, log.topics), len(client.cluster.brokers())
+
+    shapes, running = log.connection.ask(question)
+    brokers = max(running, len(set(log.connection.deployment.brokers)))
+    found = log.connection.ask(lambda client: topics.settings_of(client, list(shapes)))
+    for topic, shape in shapes.items():
+        if shape.replicas == 1 < brokers:
+            yield (
+                f"{topic} has one replica among {brokers} brokers, so one lost disk loses history. "
+                "Add replicas with kafka-reassign-partitions.sh."
+            )
+        elif shape.replicas > 2 and found[topic].get("min.insync.replicas") == "1":
+            yield _cure(log, topic, found[topic], {"min.insync.replicas": "2"})
+
+
 def workers(log: KafkaLog) -> int:
     """How many are in the deployment's consumer group."""
     group = log.connection.deployment.prefix
 
-    async def question(client: AIOKafkaClient) -> int:
-        coordinator = await client.coordinator_lookup(0, group)
-        if not await client.ready(coordinator):
-            raise NodeNotReadyError(coordinator)
+    async def question(client: FailoverClient) -> int:
+        coordinator = await client.coordinator_lookup(CoordinationType.GROUP, group)
         (described,) = (await client.send(coordinator, DescribeGroupsRequest([group]))).groups
         topics.require_no_error(described[0], group)
         return len(described[5])
@@ -49,21 +66,31 @@ def workers(log: KafkaLog) -> int:
     return log.connection.ask(question)
 
 
+def unsafe(settings: dict[str, str], required: dict[str, str]) -> dict[str, str]:
+    """The settings of a topic that must change, with the values that they need."""
+    # Redpanda has no such elections, and does not report the setting.
+    required = required | {n: v for n, v in topics.NO_LOSSY_ELECTIONS.items() if n in settings}
+    wrong = {name: value for name, value in required.items() if settings.get(name) != value}
+    if int(settings["max.message.bytes"]) < _SMALLEST_MESSAGE_LIMIT:
+        wrong["max.message.bytes"] = "1048588"
+    return wrong
+
+
 def _setting_faults(log: KafkaLog) -> Iterator[str]:
     found = log.connection.ask(lambda client: topics.settings_of(client, list(log.topics)))
     for topic, settings in found.items():
-        required = log.topics.required_settings(topic)
-        wrong = {name: value for name, value in required.items() if settings.get(name) != value}
-        if int(settings["max.message.bytes"]) < _SMALLEST_MESSAGE_LIMIT:
-            wrong["max.message.bytes"] = "1048588"
-        if wrong:
-            has = ", ".join(f"{name}={settings.get(name)}" for name in wrong)
-            needs = ",".join(f"{name}={value}" for name, value in wrong.items())
-            yield (
-                f"{topic} could lose history, as it has {has}. Mend it with: kafka-configs.sh "
-                f"--bootstrap-server {log.connection.deployment.kafka} --alter "
-                f"--topic {topic} --add-config {needs}"
-            )
+        if wrong := unsafe(settings, log.topics.required_settings(topic)):
+            yield _cure(log, topic, settings, wrong)
+
+
+def _cure(log: KafkaLog, topic: str, settings: dict[str, str], wanted: dict[str, str]) -> str:
+    has = ", ".join(f"{name}={settings.get(name)}" for name in wanted)
+    needs = ",".join(f"{name}={value}" for name, value in wanted.items())
+    return (
+        f"{topic} could lose history, as it has {has}. Mend it with: kafka-configs.sh "
+        f"--bootstrap-server {log.connection.deployment.kafka} --alter "
+        f"--topic {topic} --add-config {needs}"
+    )
 
 
 def _losses(log: KafkaLog, partition: int) -> Iterator[str]:

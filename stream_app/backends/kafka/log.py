@@ -1,10 +1,11 @@
 """The log in Kafka, read `read_committed` by offset, with no consumer group and no position."""
 
+import asyncio
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
-from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.consumer.fetcher import READ_COMMITTED, READ_UNCOMMITTED, PartitionRecords
 from aiokafka.errors import OffsetOutOfRangeError, for_code
 from aiokafka.partitioner import murmur2
@@ -14,6 +15,7 @@ from aiokafka.protocol.offset import OffsetRequest, OffsetResetStrategy
 from stream_app.backends.kafka import marks, topics
 from stream_app.backends.kafka.batches import Batches
 from stream_app.backends.kafka.connection import Connection
+from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.marks import Mark
 from stream_app.errors import BadInput, Unavailable
 from stream_app.service.ports import Page, Record
@@ -107,7 +109,7 @@ class KafkaLog:
         return self._offset(topic, partition, OffsetResetStrategy.EARLIEST, READ_UNCOMMITTED)
 
     def _offset(self, topic: str, partition: int, which: int, isolation: int) -> int:
-        async def question(client: AIOKafkaClient) -> int:
+        async def question(client: FailoverClient) -> int:
             request = OffsetRequest(-1, isolation, [(topic, [(partition, which)])])
             _, code, _, offset, *_ = await self._send(client, topic, partition, request)
             topics.require_no_error(code, topic)
@@ -121,7 +123,7 @@ class KafkaLog:
         wanted = [(topic, [(partition, min(offset, 2**62), _FETCH_BYTES)])]
         wait = min(wait, self.connection.deployment.timeout / 2)
 
-        async def question(client: AIOKafkaClient) -> Any:
+        async def question(client: FailoverClient) -> Any:
             request = FetchRequest(int(1000 * wait), 1, _FETCH_BYTES, isolation, wanted)
             reply = await self._send(client, topic, partition, request)
             if for_code(reply[1]) is not OffsetOutOfRangeError:
@@ -142,11 +144,14 @@ class KafkaLog:
         )
         return Page(list(map(record_of, islice(fetched, PAGE_RECORDS))), fetched.next_fetch_offset)
 
-    async def _send(self, client: AIOKafkaClient, topic: str, partition: int, request: Any) -> Any:
+    async def _send(self, client: FailoverClient, topic: str, partition: int, request: Any) -> Any:
         place = TopicPartition(topic, partition)
         if client.cluster.leader_for_partition(place) in (None, -1):
             await topics.learn(client, self.topics)
         leader = client.cluster.leader_for_partition(place)
         if leader in (None, -1):
             raise topics.NotYet(f"{topic}, partition {partition}, has no leader")
-        return (await client.send(leader, request)).topics[0][1][0]
+        while not (response := await client.send(leader, request)).topics:
+            # A fetch past a quota is answered with nothing, which must not pass for the end.
+            await asyncio.sleep(response.throttle_time_ms / 1000)
+        return response.topics[0][1][0]

@@ -1,25 +1,35 @@
 """Writes a batch and its mark in one Kafka transaction."""
 
 import asyncio
+import time
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaClient
-from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
+from aiokafka.client import CoordinationType
+from aiokafka.errors import (
+    ConcurrentTransactions,
+    InvalidProducerEpoch,
+    InvalidTransactionTimeout,
+    KafkaError,
+    ProducerFenced,
+)
 from aiokafka.producer import sender
-from aiokafka.protocol.transaction import EndTxnRequest
+from aiokafka.protocol.transaction import EndTxnRequest, InitProducerIdRequest
 
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
+from stream_app.backends.kafka.producer import BATCH_BYTES, Addressed, Progress
+from stream_app.backends.kafka.topics import require_no_error
 from stream_app.errors import Unavailable
-from stream_app.service.ports import Message
 from stream_app.service.processor import Batch
 
 # How long aiokafka waits when the previous transaction is still ending. Its own 20 ms would be
 # most of the time that a small batch takes.
 sender.BACKOFF_OVERRIDE = 0.001
 
-_TRANSACTION_SECONDS = 60
-_SLOWEST_BYTES_PER_SECOND = 5 << 20
+# The default of a broker's transaction.max.timeout.ms, and more than any should need.
+_USUAL_SECONDS, _MOST_SECONDS = 900, 86_400
 
 
 class Fenced(Exception):
@@ -30,23 +40,30 @@ class Unconfirmed(Exception):
     """The transaction may have been committed, or may yet be. Only a new publisher can tell."""
 
 
+class TooSlow(Exception):
+    """Kafka kept taking the batch, but not all of it in the time that a transaction may last."""
+
+
 class Publisher:
     """Making one fences the partition's earlier publisher, and ends its open transaction."""
 
     def __init__(self, log: KafkaLog, partition: int) -> None:
         self._connection, self._topics, self._partition = log.connection, log.topics, partition
-        starting = self._connection.start_producer(
-            transactional_id=f"{self._connection.deployment.prefix}.owner-{partition}",
-            transaction_timeout_ms=1000 * _TRANSACTION_SECONDS,
+        name = f"{self._connection.deployment.prefix}.owner-{partition}"
+        # A long timeout delays nobody, as the next owner ends the transaction of one that died.
+        self._seconds = self._connection.ask(lambda client: _longest_transaction(client, name))
+        self._producer = self._connection.start_producer(
+            transactional_id=name, transaction_timeout_ms=1000 * self._seconds
         )
-        self._producer = self._connection.run(starting)
         _never_repeat_a_commit(self._producer.client)
 
     def publish(self, batch: Batch, mark: Mark) -> int | None:
         """Return the offset after the batch's last event, if it has any."""
-        timeout = self._connection.deployment.timeout + batch.nbytes / _SLOWEST_BYTES_PER_SECOND
+        progress = Progress(self._producer.client)
         try:
-            return self._connection.run(self._transact(batch, mark), timeout)
+            return self._connection.run(self._transact(batch, mark, progress), progress)
+        except TooSlow:
+            raise
         except Exception as error:
             # Once its sender has failed, aiokafka raises whatever comes to hand.
             failure = self._producer._txn_manager._transaction_waiter
@@ -58,22 +75,44 @@ class Publisher:
     def close(self) -> None:
         self._connection.stop_producer(self._producer)
 
-    async def _transact(self, batch: Batch, mark: Mark) -> int | None:
-        await self._producer.begin_transaction()
+    async def _transact(self, batch: Batch, mark: Mark, progress: Progress) -> int | None:
         topics, partition = self._topics, self._partition
-        events = [await self._send(topics.events, partition, each) for each in batch.events]
-        others = [await self._send(topics.commands, *forward) for forward in batch.forwards]
-        others += [await self._send(topics.marks, partition, mark.message())]
-        # aiokafka would commit even if the broker had refused one of these.
-        await asyncio.gather(*events, *others)
+        messages = [Addressed(topics.events, partition, each) for each in batch.events]
+        messages += [Addressed(topics.commands, *forward) for forward in batch.forwards]
+        messages += [Addressed(topics.marks, partition, mark.message())]
+        await self._producer.begin_transaction()
+        try:
+            async with asyncio.timeout(self._seconds):
+                # aiokafka would commit even if the broker had refused one of these.
+                offsets = await self._producer.send_all(messages, progress)
+        except TimeoutError:
+            size = sum(len(each.value) for each in batch.events)
+            stalled = time.monotonic() - progress.last() > self._connection.deployment.timeout
+            if stalled or size <= BATCH_BYTES:
+                raise
+            raise TooSlow(
+                f"Kafka did not take its outcome of {size:,} bytes in {self._seconds} s, the "
+                "longest transaction that it allows; send less at once, or raise the worker's "
+                "quota or the brokers' transaction.max.timeout.ms"
+            ) from None
         await self._producer.commit_transaction()
-        return int(events[-1].result().offset) + 1 if events else None
+        return offsets[len(batch.events) - 1] + 1 if batch.events else None
 
-    async def _send(self, topic: str, partition: int, message: Message) -> asyncio.Future[Any]:
-        key, value, headers = message.key, message.value, list(message.headers.items())
-        receipt: asyncio.Future[Any]
-        receipt = await self._producer.send(topic, value, key, partition, headers=headers)
-        return receipt
+
+async def _longest_transaction(client: AIOKafkaClient, name: str) -> int:
+    """In seconds, found by asking for them, as reading a broker's settings takes wider rights."""
+    coordinator = await client.coordinator_lookup(CoordinationType.TRANSACTION, name)
+    allowed, refused, guesses = 1, _MOST_SECONDS + 1, iter([_USUAL_SECONDS, _USUAL_SECONDS + 1])
+    while refused - allowed > 1:
+        seconds = next((n for n in guesses if allowed < n < refused), (allowed + refused) // 2)
+        answer = await client.send(coordinator, InitProducerIdRequest(name, 1000 * seconds))
+        if answer.error_code == InvalidTransactionTimeout.errno:
+            refused = seconds
+        else:
+            with suppress(ConcurrentTransactions):
+                require_no_error(answer.error_code, name)
+            allowed = seconds
+    return allowed
 
 
 def _never_repeat_a_commit(client: AIOKafkaClient) -> None:

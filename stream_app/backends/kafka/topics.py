@@ -2,23 +2,27 @@
 
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaClient
+from aiokafka.client import CoordinationType
 from aiokafka.errors import (
+    InvalidConfigurationError,
+    InvalidReplicationFactorError,
     NoError,
+    PolicyViolationError,
     StaleMetadata,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
 )
 from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
-from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_app.backends.deployment import Deployment, variable
+from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.errors import BadInput
 
 KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 KEEP_THE_LAST = {"cleanup.policy": "compact"}
 NO_LOSSY_ELECTIONS = {"unclean.leader.election.enable": "false"}
+_REPLICAS = 3
 _TOPIC_RESOURCE = 2
 
 
@@ -32,7 +36,7 @@ class Topics(NamedTuple):
         return cls(*(f"{deployment.prefix}.{name}" for name in cls._fields))
 
     def required_settings(self, topic: str) -> dict[str, str]:
-        return (KEEP_THE_LAST if topic == self.marks else KEEP_FOR_EVER) | NO_LOSSY_ELECTIONS
+        return KEEP_THE_LAST if topic == self.marks else KEEP_FOR_EVER
 
 
 class Shape(NamedTuple):
@@ -49,10 +53,9 @@ def require_no_error(code: int, detail: object) -> None:
         raise for_code(code)(detail)
 
 
-async def learn(client: AIOKafkaClient, topics: Topics) -> dict[str, Shape]:
-    """The topics that exist. The client's own requests would let a broker create them wrongly."""
-    request = MetadataRequest(list(topics), allow_auto_topic_creation=False)
-    metadata = await client.send(client.get_random_node(), request)
+async def learn(client: FailoverClient, topics: Topics) -> dict[str, Shape]:
+    """The topics that exist."""
+    metadata = await client.metadata(topics)
     shapes = {}
     for code, topic, _, partitions in metadata.topics:
         if for_code(code) is not UnknownTopicOrPartitionError:
@@ -62,39 +65,65 @@ async def learn(client: AIOKafkaClient, topics: Topics) -> dict[str, Shape]:
     return shapes
 
 
-def replication(brokers: int, asked: int | None) -> tuple[int, int]:
-    """The replicas, and how many must take each write: half or more, but never all of several."""
-    replicas = asked or min(3, brokers)
-    if replicas > brokers:
-        raise BadInput(
-            f"{variable('replication')} is {replicas}, but Kafka has {brokers} broker(s)."
-        )
-    return replicas, (replicas + 1) // 2
-
-
-async def ensure(client: AIOKafkaClient, deployment: Deployment) -> int:
+async def ensure(client: FailoverClient, deployment: Deployment) -> int:
     """Create what is missing, and return the number of partitions of the commands."""
     topics = Topics.of(deployment)
     shapes = await learn(client, topics)
     if len(shapes) == len(topics):
         return shapes[topics.commands].partitions
     partitions = next(iter(shapes.values())).partitions if shapes else deployment.partitions
-    replicas, in_sync = replication(len(client.cluster.brokers()), deployment.replication)
-    wanted: list[tuple[Any, ...]] = []
-    for topic in set(topics) - shapes.keys():
-        settings = topics.required_settings(topic) | {"min.insync.replicas": str(in_sync)}
-        if topic == topics.marks:
-            settings["segment.bytes"] = str(16 << 20)
-        wanted.append((topic, partitions, replicas, [], list(settings.items())))
-    request = CreateTopicsRequest(wanted, int(1000 * deployment.timeout), validate_only=False)
-    response = await client.send(client.cluster.controller.nodeId, request)
-    for topic, code, message in response.topic_errors:
-        if for_code(code) is not TopicAlreadyExistsError:
-            require_no_error(code, f"creating {topic}: {message}")
+    # A new cluster has no coordinator until as many brokers have joined as its own topics need.
+    await client.coordinator_lookup(CoordinationType.GROUP, deployment.prefix)
+    await _create(client, deployment, sorted(set(topics) - shapes.keys()), partitions)
     raise NotYet("the new topics are not yet known to every broker")
 
 
-async def settings_of(client: AIOKafkaClient, topics: list[str]) -> dict[str, dict[str, Any]]:
+async def _create(
+    client: FailoverClient, deployment: Deployment, names: list[str], partitions: int
+) -> None:
+    """With the most replicas that Kafka will give, since it also counts the brokers that are down.
+
+    A managed service may refuse the safeguards, which it then sees to itself.
+    """
+    topics, asked = Topics.of(deployment), deployment.replication
+    fewest = min(_REPLICAS, max(len(set(deployment.brokers)), len(client.cluster.brokers())))
+    for replicas in [asked] if asked else range(_REPLICAS, fewest - 1, -1):
+        # Half or more must take each write, but never all of several.
+        safeguards = NO_LOSSY_ELECTIONS | {"min.insync.replicas": str((replicas + 1) // 2)}
+        for extra in (safeguards, {}):
+            wanted: list[tuple[Any, ...]] = [
+                (
+                    name,
+                    partitions,
+                    replicas,
+                    [],
+                    [*(topics.required_settings(name) | extra).items()],
+                )
+                for name in names
+            ]
+            request = CreateTopicsRequest(wanted, int(1000 * deployment.timeout), False)
+            controller = client.cluster.controller
+            node = controller.nodeId if controller else client.get_random_node()
+            try:
+                for name, code, message in (await client.send(node, request)).topic_errors:
+                    if for_code(code) is not TopicAlreadyExistsError:
+                        require_no_error(code, f"creating {name}: {message}")
+                return
+            except InvalidReplicationFactorError:
+                break
+            except (PolicyViolationError, InvalidConfigurationError):
+                if not extra:
+                    raise
+    has = f"Kafka has {len(client.cluster.brokers())} broker(s)"
+    if asked:
+        raise BadInput(f"{variable('replication')} is {asked}, but {has}.")
+    raise NotYet(
+        f"the topics need {fewest} replicas, but {has}. "
+        f"Start the others, or set {variable('replication')}"
+    )
+
+
+async def settings_of(client: FailoverClient, topics: list[str]) -> dict[str, dict[str, Any]]:
     request = DescribeConfigsRequest([(_TOPIC_RESOURCE, topic, None) for topic in topics], False)
     response = await client.send(client.get_random_node(), request)
     found = {}

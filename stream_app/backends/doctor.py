@@ -78,6 +78,7 @@ def _kafka(deployment: Deployment) -> Iterator[tuple[bool, str]]:
         shape = connection.ask(lambda client: topics.learn(client, log.topics))[log.topics.commands]
         layout = f"partitions: {shape.partitions}, replicas: {shape.replicas}"
         yield True, f"the topics keep all history ({layout})"
+        yield from ((False, risk) for risk in guards.single_copies(log))
         workers = guards.workers(log)
         yield workers > 0, f"workers: {workers or 'none; start one with `roughstream worker`'}"
         with closing(RedisCache(deployment)) as cache:

@@ -13,7 +13,7 @@ from stream_app.backends.kafka.log import KafkaLog
 from tests.faults.faults import BROKER_LOSSES
 from tests.faults.run import Run
 from tests.faults.transcript import librdkafka
-from tests.operations.operating import eventually
+from tests.operations.operating import complaints, eventually
 
 # Under the 40 s after which aiokafka would give a frozen broker up by itself.
 PATIENT = {"ROUGHSTREAM_TIMEOUT": "35", "ROUGHSTREAM_PARTITIONS": "4"}
@@ -40,12 +40,11 @@ def test_no_call_fails_and_the_promise_holds(cluster):
         assert not run.load.counts["sent again"]
 
 
-def test_one_replica_among_several_brokers_is_a_finding(cluster):
+def test_doctor_fails_on_one_replica_among_several_brokers(cluster):
+    settings = cluster.environment | {"ROUGHSTREAM_PREFIX": "single"}
     with opened(cluster, prefix="single", replication=1, timeout=60) as connection:
-        log = KafkaLog(connection)
-        assert log.partitions
-        eventually(lambda: len(list(guards.single_copies(log))) == 3)
-        assert all("one replica among 3 brokers" in each for each in guards.single_copies(log))
+        assert KafkaLog(connection).partitions
+    eventually(lambda: " ".join(complaints(settings)).count("one replica among 3 brokers") == 3)
 
 
 def test_a_broker_that_is_down_and_unlisted_still_gets_its_replicas(cluster):

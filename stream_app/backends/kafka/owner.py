@@ -29,7 +29,7 @@ from stream_app.backends.kafka import metrics, trial
 from stream_app.backends.kafka.inbox import Inbox
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
-from stream_app.backends.kafka.publisher import Fenced, Publisher, Unconfirmed
+from stream_app.backends.kafka.publisher import Fenced, Publisher, TooSlow, Unconfirmed
 from stream_app.errors import BadInput, Code, Unavailable
 from stream_app.service.batch import Batch
 from stream_app.service.ports import Record, Rejection, Stale
@@ -61,6 +61,9 @@ class Owner(threading.Thread):
         # What it is doing, or else what last went wrong, in words for an operator.
         self._activity, self._error = "taking over", ""
         self._is_new = True
+        # After a batch that was too slow to publish: its last offset, and the command to blame.
+        self._singly_until = -1
+        self._too_slow: dict[int, Rejection] = {}
         self._revoked = threading.Event()
         self.mark = Mark(log.partitions)
 
@@ -81,7 +84,7 @@ class Owner(threading.Thread):
             try:
                 with closing(Publisher(self._log, self._partition)) as self._publisher:
                     self._own()
-            except (Unconfirmed, Unavailable) as error:
+            except (TooSlow, Unconfirmed, Unavailable) as error:
                 self._pause(error)
             except (Fenced, BadInput) as error:
                 self.serving = False
@@ -139,8 +142,16 @@ class Owner(threading.Thread):
         self._activity = f"working on the command at {self._partition}:{offset}"
 
     def _answer(self, processor: Processor, records: list[Record]) -> None:
-        batch = processor.process(records, self.mark.uploads, self.mark.condemned)
-        self._commit(batch, records[: batch.consumed])
+        if records[0].offset <= self._singly_until:
+            records = records[:1]
+        batch = processor.process(records, self.mark.uploads, self.mark.condemned | self._too_slow)
+        try:
+            self._commit(batch, records[: batch.consumed])
+        except TooSlow as error:
+            self._singly_until = last = records[batch.consumed - 1].offset
+            if batch.consumed == 1:
+                self._too_slow = {last: Rejection(Code.LIMIT_EXCEEDED, str(error))}
+            raise
 
     def _break_crash_loop(self, processor: Processor) -> None:
         def waiting() -> list[Record]:

@@ -12,10 +12,10 @@ import numpy as np
 from numba import njit, prange
 
 from benchmarks.racing import Work, race, require_equal
-from stream_app.core.tolerance import Thresholds, count_tolerated
-from stream_app.core.tolerance.arrays import Counts, Floats, Integers
-from stream_app.core.tolerance.threads import CORES
-from stream_app.core.tolerance.thresholds import Limits, limits_for
+from stream_app.core.relations.tolerance import Thresholds, count_tolerated
+from stream_app.core.relations.tolerance.arrays import Counts, Floats, Integers
+from stream_app.core.relations.tolerance.threads import CORES
+from stream_app.core.relations.tolerance.thresholds import Limits, limits_for
 
 THRESHOLDS = Thresholds(Fraction("0.5"), Fraction("0.6"), Fraction("0.4"), Fraction("0.2"))
 RELATIVE_ERROR = 0.05

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from stream_app.client import Client, connect, connect_async
     from stream_app.client.asynchronous import AsyncClient
     from stream_app.core.space import Space
-    from stream_app.service.snapshot import Snapshot
+    from stream_app.service.read.snapshot import Snapshot
 
 __all__ = [
     "AsyncClient",
@@ -41,7 +41,7 @@ __all__ = [
 _HOMES = {
     "AsyncClient": "client.asynchronous",
     "Client": "client",
-    "Snapshot": "service.snapshot",
+    "Snapshot": "service.read.snapshot",
     "Space": "core.space",
     "connect": "client",
     "connect_async": "client",

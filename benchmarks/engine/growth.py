@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from benchmarks.engine.inputs import Inputs
 from benchmarks.engine.peers import PEERS
 from benchmarks.racing import Work, peak_bytes, race, seconds_of
-from stream_app.core.partition import Partition
+from stream_app.core.relations.equivalence.granules import EquivalenceClasses
 
 
 def with_structures(objects: int, turns: int) -> None:
@@ -108,7 +108,7 @@ def _steps(inputs: Inputs, column: Any) -> dict[str, Callable[[], Work]]:
     return {
         "add": add,
         "store": lambda: granules.to_arrays,
-        "load": lambda: partial(Partition.from_arrays, granules.to_arrays()),
+        "load": lambda: partial(EquivalenceClasses.from_arrays, granules.to_arrays()),
     }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app import Space
-from stream_app.core.bits import unpack
+from stream_app.core.kernels.bits import unpack
 
 BETA = 0.3
 

@@ -15,7 +15,7 @@ from benchmarks.service.throughput import addition
 from scripts.servers import Cluster
 from stream_app import Client
 from stream_app.backends.deployment import Deployment
-from stream_app.service.replay import accepted
+from stream_app.service.history.replay import accepted
 
 
 def late_structures(cluster: Cluster, objects: int, late: int, samples: int) -> None:

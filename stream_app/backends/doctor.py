@@ -8,7 +8,7 @@ from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.sqlite import Database
 from stream_app.errors import RoughstreamError
-from stream_app.service.reader import Reader
+from stream_app.service.read.reader import Reader
 
 
 class Finding(NamedTuple):

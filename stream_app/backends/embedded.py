@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
 from stream_app.backends.windows import windows
-from stream_app.service.history import outcomes_in
+from stream_app.service.history.outcomes import outcomes_in
 from stream_app.service.ports import Event, Message, Record, Stale
 
 if TYPE_CHECKING:
-    from stream_app.service.store import Store
+    from stream_app.service.cache.store import Store
 
 
 class Embedded:
@@ -40,7 +40,7 @@ class Embedded:
 
     @cached_property
     def _store(self) -> "Store":
-        from stream_app.service.store import Store
+        from stream_app.service.cache.store import Store
 
         return Store(self.cache, 0, self._deployment.memory_mb << 20)
 
@@ -56,8 +56,8 @@ class Embedded:
             yield from outcomes
 
     def _commit(self, commands: list[Message]) -> list[Event]:
-        from stream_app.service.processor import Processor
-        from stream_app.service.uploads import Uploads
+        from stream_app.service.write.processor import Processor
+        from stream_app.service.write.uploads import Uploads
 
         self._catch_up()
         numbered = enumerate(commands, self.log.end("commands"))
@@ -72,10 +72,10 @@ class Embedded:
 
     def _catch_up(self) -> bool:
         """Return whether there was anything to do."""
-        from stream_app.service.recovery import catch_up
+        from stream_app.service.history.recovery import catch_up
 
         store = self._store
-        if store.shelf.read_stamp() == store.stamp and store.offset == self.log.committed(0):
+        if store.cache_reader.read_stamp() == store.stamp and store.offset == self.log.committed(0):
             return False
         try:
             catch_up(self.log, store, self.log.identity(0))

@@ -29,9 +29,9 @@ from stream_app.service.ports import (
     SETS,
     STAMP,
     Fields,
+    Query,
     Stale,
     Update,
-    Want,
 )
 
 # Redis drops a client whose MULTI is past its query buffer's limit, and serves nobody during one.
@@ -63,9 +63,9 @@ class RedisCache:
             if file and not Path(file).is_file():
                 raise BadInput(f"{variable('redis')}: {option} names no file: {quoted(file, 300)}")
 
-    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]:
+    def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]:
         with self._translating(), self._redis.pipeline() as multi:
-            for space, section, names in wants:
+            for space, section, names in queries:
                 key = self._key(partition, space, section)
                 if names is None:
                     multi.hgetall(key)
@@ -76,7 +76,7 @@ class RedisCache:
                 else:
                     multi.echo("")
             replies = multi.execute(raise_on_error=False)
-        return [_fields(want, reply) for want, reply in zip(wants, replies, strict=True)]
+        return [_fields(query, reply) for query, reply in zip(queries, replies, strict=True)]
 
     def write(
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
@@ -180,15 +180,15 @@ def _in_pieces(updates: Sequence[Update]) -> Iterator[list[Update]]:
     yield piece
 
 
-def _fields(want: Want, reply: Any) -> Fields:
+def _fields(query: Query, reply: Any) -> Fields:
     """A key of another type counts as missing."""
     if isinstance(reply, redis.RedisError):
         if not _is_wrong_type(reply):
             raise Unavailable(f"cannot use Redis: {reply}")
         return {}
-    if want.fields is None:
+    if query.fields is None:
         return {name.decode(errors="replace"): value for name, value in reply.items()}
-    pairs = zip(want.fields, reply, strict=True)
+    pairs = zip(query.fields, reply, strict=True)
     return {name: value for name, value in pairs if value is not None}
 
 

@@ -17,10 +17,10 @@ from stream_app.service.ports import (
     Fields,
     Message,
     Page,
+    Query,
     Record,
     Stale,
     Update,
-    Want,
 )
 
 FILE_NAME = "roughstream.sqlite"
@@ -195,16 +195,16 @@ class SqliteCache:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]:
-        query = "SELECT field, CAST(value AS BLOB) FROM cache WHERE space = ? AND section = ?"
+    def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]:
+        select = "SELECT field, CAST(value AS BLOB) FROM cache WHERE space = ? AND section = ?"
         found: list[Fields] = []
         with self._database.transaction() as sql:
-            for space, section, names in wants:
+            for space, section, names in queries:
                 if names is None:
-                    found.append(dict(sql.execute(query, (space, section))))
+                    found.append(dict(sql.execute(select, (space, section))))
                 else:
                     keys = ((space, section, name) for name in names)
-                    rows = (sql.execute(f"{query} AND field = ?", key).fetchone() for key in keys)
+                    rows = (sql.execute(f"{select} AND field = ?", key).fetchone() for key in keys)
                     found.append(dict(filter(None, rows)))
         return found
 
@@ -212,7 +212,7 @@ class SqliteCache:
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
     ) -> None:
         with self._database.transaction(writing=True) as sql:
-            if self.read(partition, [Want(NO_SPACE, DIRECTORY, [STAMP])])[0].get(STAMP) != stamp:
+            if self.read(partition, [Query(NO_SPACE, DIRECTORY, [STAMP])])[0].get(STAMP) != stamp:
                 raise Stale
             if clear:
                 sql.execute("DELETE FROM cache WHERE (space, section) != (?, ?)", (NO_SPACE, NOTES))

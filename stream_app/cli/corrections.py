@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from stream_app.client import Client
     from stream_app.client.tabular import Corrected
     from stream_app.contract.outcomes import Changed, Duplicate
-    from stream_app.service.summary import Summary
+    from stream_app.service.read.summary import Summary
 
 FromTable = Annotated[str | None, Option(metavar="FILE", help="Read them from this table.")]
 LabelColumn = Annotated[str | None, Option(metavar="COL", help="The column of labels.")]

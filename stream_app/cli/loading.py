@@ -26,7 +26,7 @@ from stream_app.tables.options import ColumnOptions, ReadOptions
 
 if TYPE_CHECKING:
     from stream_app.client.loading import Loaded
-    from stream_app.service.summary import Summary
+    from stream_app.service.read.summary import Summary
 
 _NAMES_PER_READING = 60
 
@@ -129,7 +129,8 @@ def add(
 
 def _check_settings(beta: float | None, models: list[str], min_support: int | None) -> None:
     """By the engine's rules, but before a long table is read, and in terms of the flags."""
-    from stream_app.core.parameters import SETTINGS, parse
+    from stream_app.core.inputs.validation import parse
+    from stream_app.core.settings import SETTINGS
 
     for field, value, expected in (
         ("beta", beta, "from 0 to below 0.5"),

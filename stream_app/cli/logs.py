@@ -9,7 +9,7 @@ from stream_app.cli.parameters import AsJson, SpaceName
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import FAILED, command_line, counted, notes, print_json, say, text
 from stream_app.errors import quoted
-from stream_app.service.incidents import describe
+from stream_app.service.cache.incidents import describe
 
 if TYPE_CHECKING:
     from stream_app.service.reports import Audit

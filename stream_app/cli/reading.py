@@ -84,7 +84,7 @@ def show(
 def _only(kind: str, name: str | None, known: Collection[str]) -> list[str]:
     if name is None:
         return []
-    from stream_app.core.approximations import one_of
+    from stream_app.core.approximation.sets import one_of
 
     return [one_of(kind, name, known)]
 

@@ -223,7 +223,7 @@ class Client(Reading):
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = silent
     ) -> tuple[str, int]:
         """Give a space the versions in a file from `export_log`. Returns its name and version."""
-        from stream_app.service.transfer import import_file
+        from stream_app.service.history.transfer import import_file
 
         if space is not None:
             key_of(space)

@@ -4,12 +4,12 @@ import numpy as np
 
 from stream_app.contract import roaring
 from stream_app.contract.outcomes import Changed
-from stream_app.core.arrow import text_of
-from stream_app.core.bits import Positions
-from stream_app.core.ids import Ids
-from stream_app.service.history import require_next
+from stream_app.core.kernels.arrow import text_of
+from stream_app.core.kernels.bits import Positions
+from stream_app.core.objects.ids import Ids
+from stream_app.service.history.outcomes import require_next
 from stream_app.service.ports import Event
-from stream_app.service.snapshot import Snapshot
+from stream_app.service.read.snapshot import Snapshot
 
 
 class Follower:

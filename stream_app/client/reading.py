@@ -12,15 +12,15 @@ from stream_app.client.subscription import Subscription
 from stream_app.core.analysis.results import Explanation
 from stream_app.errors import BadInput, quoted
 from stream_app.service.ports import Event, Progress
-from stream_app.service.reader import Reader
+from stream_app.service.read.reader import Reader
+from stream_app.service.read.summary import Listing, Summary
 from stream_app.service.reports import Audit, Diff, Movement
-from stream_app.service.summary import Listing, Summary
 
 if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed
     from stream_app.core.space import Space
-    from stream_app.service.held import HeldSpace
-    from stream_app.service.snapshot import Snapshot
+    from stream_app.service.cache.held import HeldSpace
+    from stream_app.service.read.snapshot import Snapshot
 
 
 class TracedExplanation(Explanation):
@@ -97,7 +97,7 @@ class Reading:
 
     def explain(self, space: str, object: str | int, at: int | None = None) -> TracedExplanation:
         from stream_app.core.space import Space
-        from stream_app.service.movements import last_moved
+        from stream_app.service.history.movements import last_moved
 
         held = self._held(space, at)
         explanation = Space.of(held.state).explain(object)
@@ -105,7 +105,7 @@ class Reading:
         return {"space": space, "version": held.version, **explanation, "last_moved": moved}
 
     def diff(self, space: str, start: int, end: int) -> Diff:
-        from stream_app.service.movements import diff
+        from stream_app.service.history.movements import diff
 
         key_of(space)
         return diff(self._backend.log, space, _version(start), _version(end))
@@ -134,7 +134,7 @@ class Reading:
         progress: Progress = silent,
     ) -> Audit:
         """Compare the cache and the events with NACA. `repair` rebuilds the cache first."""
-        from stream_app.service.audit import audit
+        from stream_app.service.audit.comparing import audit
 
         key_of(space)
         return audit(self._backend, self._reader, space, every_version, repair, progress)
@@ -143,7 +143,7 @@ class Reading:
         self, space: str, path: str | os.PathLike[str], progress: Progress = silent
     ) -> int:
         """Write every version to a file for `import_log`, and return how many there are."""
-        from stream_app.service.transfer import export_file
+        from stream_app.service.history.transfer import export_file
 
         key_of(space)
         return export_file(self._backend.log, space, Path(path), progress)

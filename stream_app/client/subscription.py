@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Generic, TypeVar
 
 from stream_app.errors import DamagedLog
-from stream_app.service.history import Tail
+from stream_app.service.history.outcomes import Tail
 from stream_app.service.ports import Event, Log
 
 Item = TypeVar("Item")

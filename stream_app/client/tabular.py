@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed, Duplicate
     from stream_app.core.change import Change
     from stream_app.core.space import Space
-    from stream_app.service.snapshot import Snapshot
+    from stream_app.service.read.snapshot import Snapshot
 
 Options = Mapping[str, Any]
 
@@ -176,13 +176,13 @@ def _text_columns(rows: Rows) -> Iterator[tuple[str, str, pa.DictionaryArray]]:
 
 def _new_categories(space: "Space", rows: Rows) -> list[str]:
     """YES for yes, or a typo, would otherwise lose a row its vote in silence."""
-    from stream_app.core.keys import as_list
-    from stream_app.core.partition import Partition
+    from stream_app.core.relations.equivalence.granules import EquivalenceClasses
+    from stream_app.core.relations.equivalence.keys import as_list
 
     notes = []
     for name, column, values in _text_columns(rows):
         structure = space.state.structures.get(name)
-        if structure and isinstance(granules := structure.granules, Partition):
+        if structure and isinstance(granules := structure.granules, EquivalenceClasses):
             keys = dict(zip(structure.description["columns"], granules.keys, strict=True))
             known = set(as_list(keys[column]))
             if new := [value for value in values.dictionary.to_pylist() if value not in known]:

@@ -12,7 +12,8 @@ import orjson
 import pyarrow as pa
 
 from stream_app.contract import ipc
-from stream_app.core.arrow import as_arrow, numbers_of, python_cell
+from stream_app.core.inputs.forms import as_arrow, python_cell
+from stream_app.core.kernels.arrow import numbers_of
 from stream_app.core.limits import Limits
 from stream_app.errors import BadInput, Code, Refusal, quoted
 
@@ -139,8 +140,8 @@ def _as_json(path: Path, column: Any) -> bytes:
 
 def _require_cells(path: Path, column: Any) -> None:
     """The engine words the refusal. It is slow to import, so only a doubtful column comes here."""
-    from stream_app.core.cells import read_cells
-    from stream_app.core.columns import blaming
+    from stream_app.core.inputs.cells import read_cells
+    from stream_app.core.inputs.columns import blaming
 
     with blaming(_subject(path)):
         read_cells(column)

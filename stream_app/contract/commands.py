@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
 
+from stream_app.core.inputs.validation import Name, Strict, parse
 from stream_app.core.limits import LONGEST_NAME
-from stream_app.core.parameters import Edges, Name, Relation, Settings, Strict, parse
+from stream_app.core.settings import Edges, Relation, Settings
 
 
 def _list_or_arrow(value: object) -> object:

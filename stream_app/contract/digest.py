@@ -13,9 +13,9 @@ from xxhash import xxh3_64_intdigest, xxh3_128
 
 from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
-from stream_app.core.arrow import buffers_of
-from stream_app.core.cells import BadCell, Categories, Cells, Intervals, read_cells
-from stream_app.core.naming import as_text
+from stream_app.core.inputs.cells import BadCell, Categories, Cells, Intervals, read_cells
+from stream_app.core.kernels.arrow import buffers_of
+from stream_app.core.objects.naming import as_text
 
 _NOT_CONTENT = {"id", "expected_version", "objects_as_of", "chosen_edges"}
 _COLUMN_FIELDS = {"objects", "decision", "columns", "structures"}

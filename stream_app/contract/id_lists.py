@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.compiled import kernel, readonly
-from stream_app.core.ids import Members
+from stream_app.core.kernels.compiled import kernel, readonly
 from stream_app.core.limits import LONGEST_NAME
+from stream_app.core.objects.ids import Members
 
 Bytes = NDArray[np.uint8]
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from stream_app.core.arrow import as_arrow
+from stream_app.core.inputs.forms import as_arrow
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from stream_app.contract.commands import Encoding
+from stream_app.core.approximation.measures import Measures
 from stream_app.core.description import Description
-from stream_app.core.measures import Measures
 from stream_app.errors import Code
 
 

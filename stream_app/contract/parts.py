@@ -11,10 +11,10 @@ from orjson import Fragment
 from stream_app.contract import MESSAGE_BYTES, roaring
 from stream_app.contract.id_lists import IdLists
 from stream_app.contract.merging import Event
-from stream_app.contract.roaring_writer import serialize
 from stream_app.core.change import Change
-from stream_app.core.ids import Members
+from stream_app.core.kernels.roaring import serialize
 from stream_app.core.limits import Limits
+from stream_app.core.objects.ids import Members
 
 # The most that one list or bitmap takes. Two of them and the longest head still fit a message.
 _PIECE_BYTES = 250_000

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 import numpy as np
 from pyroaring import BitMap
 
-from stream_app.core.bits import Positions
+from stream_app.core.kernels.bits import Positions
 from stream_app.errors import DamagedLog, quoted
 
 EMPTY = b64encode(BitMap().serialize())

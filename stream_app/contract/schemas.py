@@ -14,7 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from stream_app.contract import FORMAT, chunks
 from stream_app.contract.commands import COMMAND
 from stream_app.contract.outcomes import OUTCOME
-from stream_app.core.parameters import NAME
+from stream_app.core.inputs.validation import NAME
 
 Json = dict[str, Any]
 

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stream_app.core.arrow import python_cell
 from stream_app.core.description import Description
-from stream_app.core.parameters import NAME, RELATION, SETTINGS, Relation, Settings, parse
+from stream_app.core.inputs.forms import python_cell
+from stream_app.core.inputs.validation import NAME, parse
+from stream_app.core.settings import RELATION, SETTINGS, Relation, Settings
 from stream_app.errors import Code, Refusal, quoted
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from stream_app.core.ids import Members
-from stream_app.core.measures import Measures
+from stream_app.core.approximation.measures import Measures
+from stream_app.core.objects.ids import Members
 
 
 @dataclass

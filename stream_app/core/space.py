@@ -14,7 +14,8 @@ from stream_app.core.analysis.explanation import explain
 from stream_app.core.analysis.reduction import find_reduct
 from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
 from stream_app.core.analysis.rules import rules
-from stream_app.core.approximations import one_of
+from stream_app.core.approximation.measures import REGIONS, Measures
+from stream_app.core.approximation.sets import one_of
 from stream_app.core.arguments import (
     checked_name,
     checked_relation,
@@ -26,8 +27,7 @@ from stream_app.core.arguments import (
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
-from stream_app.core.measures import REGIONS, Measures
-from stream_app.core.parameters import PAPER_MODELS
+from stream_app.core.settings import PAPER_MODELS
 from stream_app.core.state import State
 from stream_app.errors import Code, Refusal, quoted
 
@@ -175,9 +175,9 @@ class Space:
         return rules(self.state, min_support, label, limit)
 
     def __repr__(self) -> str:
-        people = self.state.population
+        population = self.state.population
         return (
-            f"<Space: {people.count:,} objects, {len(people.classes):,} classes, "
+            f"<Space: {population.count:,} objects, {len(population.classes):,} classes, "
             f"{len(self.state.structures):,} structures, beta {self.state.settings.beta}>"
         )
 

@@ -12,18 +12,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.approximations import Approximations
-from stream_app.core.bits import SIDES, WORD, Bits, Integers, Positions, flip
+from stream_app.core.approximation.fold import Fold, recount, set_sizes
+from stream_app.core.approximation.measures import Measures, measure_models, measure_structure
+from stream_app.core.approximation.sets import Approximations
+from stream_app.core.approximation.theorems import Flips
+from stream_app.core.approximation.votes import NOBODY, Rule, Verdicts, Votes
 from stream_app.core.change import Change, SetChange
-from stream_app.core.exact import as_typed, share
-from stream_app.core.fold import Fold, recount, set_sizes
-from stream_app.core.ids import Members
-from stream_app.core.measures import Measures, measure_models, measure_structure
-from stream_app.core.parameters import Settings
-from stream_app.core.population import Move, Population
+from stream_app.core.kernels.bits import SIDES, WORD, Bits, Integers, Positions, flip
+from stream_app.core.kernels.shares import as_typed, share
+from stream_app.core.objects.ids import Members
+from stream_app.core.objects.population import Move, Population
+from stream_app.core.settings import Settings
 from stream_app.core.structure import Structure
-from stream_app.core.theorems import Moved
-from stream_app.core.votes import NOBODY, Rule, Verdicts, Votes
 
 _NO_BITS = np.empty(0, np.uint64)
 
@@ -51,13 +51,13 @@ class State:
 
     @property
     def approximations(self) -> Approximations:
-        people = self.population
+        population = self.population
         has_structures = bool(self.structures)
         return Approximations(
-            people.ids,
-            people.present,
-            people.labels,
-            people.classes,
+            population.ids,
+            population.present,
+            population.labels,
+            population.classes,
             self.fold.sets,
             has_structures,
         )
@@ -70,9 +70,9 @@ class State:
         return self.verdicts(structure).spread(*self._codes(structure, words))
 
     def measures(self) -> dict[str, Measures]:
-        people = self.population
+        population = self.population
         sizes = {model: rows.tolist() for model, rows in self.sizes.items()}
-        return measure_models(people.classes, sizes, people.count, self.fold.structures)
+        return measure_models(population.classes, sizes, population.count, self.fold.structures)
 
     def structure_measures(self, names: list[str]) -> dict[str, Measures]:
         classes, objects = self.population.classes, self.population.count
@@ -153,7 +153,7 @@ class State:
             return codes, present
         return codes.reshape(-1, WORD).take(words, axis=0).reshape(-1), present[words]
 
-    def _movements(self, model: str, moves: tuple[Moved, Moved]) -> Iterator[SetChange]:
+    def _movements(self, model: str, moves: tuple[Flips, Flips]) -> Iterator[SetChange]:
         ids, sizes = self.population.ids, self.sizes[model].tolist()
         nobody, rows = Members(ids, _NO_BITS), [moved.rows.tolist() for moved in moves]
         for index, label in enumerate(self.population.classes):

@@ -11,22 +11,22 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from stream_app.core.bits import Positions
-from stream_app.core.cells import kind_of
 from stream_app.core.change import Change
-from stream_app.core.coding import Coded
-from stream_app.core.columns import Columns, blaming, require_length
 from stream_app.core.description import Description
-from stream_app.core.ids import ABSENT, Ids
+from stream_app.core.inputs.cells import kind_of
+from stream_app.core.inputs.coding import Coded
+from stream_app.core.inputs.columns import Columns, blaming, require_length
+from stream_app.core.kernels.bits import Positions
 from stream_app.core.limits import Limits
-from stream_app.core.naming import Labels, read_ids, read_labels
-from stream_app.core.neighbourhoods import Ends, Neighbourhoods, thresholds_of
-from stream_app.core.parameters import Relation, Settings
-from stream_app.core.partition import Partition
-from stream_app.core.population import Move, Population
+from stream_app.core.objects.ids import ABSENT, Ids
+from stream_app.core.objects.naming import Labels, read_ids, read_labels
+from stream_app.core.objects.population import Move, Population
+from stream_app.core.relations.equivalence.granules import EquivalenceClasses
+from stream_app.core.relations.tolerance import estimate_seconds
+from stream_app.core.relations.tolerance.granules import Ends, Neighbourhoods, thresholds_of
+from stream_app.core.settings import Relation, Settings
 from stream_app.core.state import State
 from stream_app.core.structure import Granules, Structure
-from stream_app.core.tolerance import estimate_seconds
 from stream_app.errors import Code, Refusal, quoted
 
 
@@ -81,8 +81,8 @@ class PutStructure:
             raise Refusal(Code.STRUCTURE_EXISTS, message)
         if not columns:
             raise Refusal(Code.INVALID, "a structure needs at least one column")
-        people = state.population
-        read = Columns(columns, people.count, lambda index: state.approximations.objects[index])
+        population = state.population
+        read = Columns(columns, population.count, lambda index: state.approximations.objects[index])
         kinds = {column: kind_of(cells) for column, cells in read.cells.items()}
         resolved = read.resolve(relation)
         self.description = Description(
@@ -91,24 +91,30 @@ class PutStructure:
         self._values = read.read(resolved)
 
     def require(self, limits: Limits) -> None:
-        state, people, columns = self.state, self.state.population, len(self.description["columns"])
+        state, population, columns = (
+            self.state,
+            self.state.population,
+            len(self.description["columns"]),
+        )
         structures = len(state.structures) + (not self._replacing)
         limits.require("columns_per_structure", columns)
         limits.require("structures", structures)
-        limits.require("classes_times_structures", len(people.classes) * structures)
-        limits.require("objects_times_structures", len(people.ids) * structures)
+        limits.require("classes_times_structures", len(population.classes) * structures)
+        limits.require("objects_times_structures", len(population.ids) * structures)
         if not isinstance(self._values, Coded):
             thresholds = thresholds_of(self.description["relation"])
-            classes, labelled = len(people.classes), people.count - int(people.sizes[0])
-            limits.require("tolerance_objects_times_classes", people.count * classes)
-            work = estimate_seconds(list(self._values), thresholds, people.count, labelled, classes)
+            classes, labelled = len(population.classes), population.count - int(population.sizes[0])
+            limits.require("tolerance_objects_times_classes", population.count * classes)
+            work = estimate_seconds(
+                list(self._values), thresholds, population.count, labelled, classes
+            )
             advice = "a structure of one column costs far less than a group"
             limits.require("estimated_tolerance_seconds", work, advice)
 
     def build(self) -> Structure:
         granules: Granules
         if isinstance(self._values, Coded):
-            granules = Partition.build(self._values, self.state.population)
+            granules = EquivalenceClasses.build(self._values, self.state.population)
         else:
             thresholds = thresholds_of(self.description["relation"])
             granules = Neighbourhoods.build(thresholds, self._values, self.state.population)
@@ -135,43 +141,43 @@ class AddObjects:
     def __init__(
         self, state: State, objects: Any, decision: Any, structures: Mapping[str, Mapping[str, Any]]
     ) -> None:
-        self.state, people = state, state.population
+        self.state, population = state, state.population
         self._ids = ids = _read_ids(objects)
-        for index in np.flatnonzero(people.ids.find(ids, people.present) != ABSENT):
+        for index in np.flatnonzero(population.ids.find(ids, population.present) != ABSENT):
             message = f"there is already an object {quoted(ids[index].as_py())}"
             raise Refusal(Code.OBJECT_EXISTS, message)
         self._labels = _read_decision(decision, ids)
         self._values = dict(read_rows(state, structures, Ids(0, ids)))
         self.shape = _shape(state, len(ids), self._labels.classes)
-        self.cells = (people.count + len(ids)) * self.shape[1]
+        self.cells = (population.count + len(ids)) * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
 
     def apply(self) -> Change:
-        people, classes = self.state.population, self.state.population.classes
-        positions = people.reserve(self._ids)
+        population, classes = self.state.population, self.state.population.classes
+        positions = population.reserve(self._ids)
         for name, values in self._values.items():
-            self.state.structures[name].granules.admit(values, positions, people.room)  # type: ignore[arg-type]
-        return self.state.correct(Move(positions, None, people.adopt(self._labels)), classes)
+            self.state.structures[name].granules.admit(values, positions, population.room)  # type: ignore[arg-type]
+        return self.state.correct(Move(positions, None, population.adopt(self._labels)), classes)
 
 
 class LabelObjects:
     def __init__(self, state: State, objects: Any, decision: Any) -> None:
         ids = _read_ids(objects)
         self.state, self._positions = state, _positions(state, ids)
-        self._labels, people = _read_decision(decision, ids), state.population
+        self._labels, population = _read_decision(decision, ids), state.population
         self.shape = _shape(state, 0, self._labels.classes)
-        self.cells = people.count * self.shape[1]
+        self.cells = population.count * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self.state, len(self._positions), self._labels.classes)
 
     def apply(self) -> Change:
-        people, classes = self.state.population, self.state.population.classes
+        population, classes = self.state.population, self.state.population.classes
         order = np.argsort(self._positions)
-        positions, labels = self._positions[order], people.adopt(self._labels)[order]
-        return self.state.correct(Move(positions, people.labels[positions], labels), classes)
+        positions, labels = self._positions[order], population.adopt(self._labels)[order]
+        return self.state.correct(Move(positions, population.labels[positions], labels), classes)
 
 
 class RemoveObjects:
@@ -183,9 +189,9 @@ class RemoveObjects:
         """Nothing grows, and the work is no more than adding these objects took."""
 
     def apply(self) -> Change:
-        people = self.state.population
-        move = Move(self._positions, people.labels[self._positions], None)
-        return self.state.correct(move, people.classes)
+        population = self.state.population
+        move = Move(self._positions, population.labels[self._positions], None)
+        return self.state.correct(move, population.classes)
 
 
 def read_rows(
@@ -229,8 +235,10 @@ def _positions(state: State, ids: pa.LargeStringArray) -> Positions:
 
 
 def _shape(state: State, joining: int = 0, labels: Sequence[str] = ()) -> tuple[int, int]:
-    people = state.population
-    return len(people.ids) + joining, len({*people.classes, *labels} if labels else people.classes)
+    population = state.population
+    return len(population.ids) + joining, len(
+        {*population.classes, *labels} if labels else population.classes
+    )
 
 
 def _require_shape(limits: Limits, positions: int, classes: int, state: State | None) -> None:
@@ -245,9 +253,9 @@ def _require_shape(limits: Limits, positions: int, classes: int, state: State | 
 def _require_correction(
     limits: Limits, state: State, moved: int, labels: list[str], joining: bool = False
 ) -> None:
-    people = state.population
-    classes, objects = len({*people.classes, *labels}), people.count + joining * moved
-    _require_shape(limits, len(people.ids) + joining * moved, classes, state)
+    population = state.population
+    classes, objects = len({*population.classes, *labels}), population.count + joining * moved
+    _require_shape(limits, len(population.ids) + joining * moved, classes, state)
     work = 0.0
     for structure in state.structures.values():
         if structure.is_tolerance and isinstance(granules := structure.granules, Neighbourhoods):

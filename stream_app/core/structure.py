@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_app.core.approximation.votes import Rule, Verdicts, judge
 from stream_app.core.description import Description
-from stream_app.core.neighbourhoods import Neighbourhoods, thresholds_of
-from stream_app.core.partition import Partition
-from stream_app.core.votes import Rule, Verdicts, judge
+from stream_app.core.relations.equivalence.granules import EquivalenceClasses
+from stream_app.core.relations.tolerance.granules import Neighbourhoods, thresholds_of
 
-Granules = Partition | Neighbourhoods
+Granules = EquivalenceClasses | Neighbourhoods
 
 _SMALL_BYTES = 1 << 16
 
@@ -19,7 +19,7 @@ _SMALL_BYTES = 1 << 16
 def granules_from_arrays(description: Description, arrays: Mapping[str, NDArray[Any]]) -> Granules:
     if description["relation"]["kind"] == "tolerance":
         return Neighbourhoods.from_arrays(thresholds_of(description["relation"]), arrays)
-    return Partition.from_arrays(arrays)
+    return EquivalenceClasses.from_arrays(arrays)
 
 
 class Structure:

@@ -76,7 +76,7 @@ class Log(Protocol):
         """The offset after the last event, whether or not its transaction has ended."""
 
 
-class Want(NamedTuple):
+class Query(NamedTuple):
     """Some fields of a section, or all of them. The sets can only be asked for by name."""
 
     space: str
@@ -98,7 +98,7 @@ class Stale(Exception):
 class Cache(Protocol):
     """Sections of named fields, by partition and space. A write shows whole, or as `SAVING`."""
 
-    def read(self, partition: int, wants: Sequence[Want]) -> list[Fields]: ...
+    def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]: ...
 
     def write(
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from stream_app.contract import roaring
-from stream_app.core.measures import Measures
+from stream_app.core.approximation.measures import Measures
 from stream_app.service.ports import Event
 
 MOST_CLASSES = 50

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow.compute as pc
 from typing_extensions import TypedDict
 
-from stream_app.core.approximations import Approximations, regions_at
-from stream_app.core.arrow import numbers_of
-from stream_app.core.bits import WORD, Positions, pack, positions_of
-from stream_app.core.measures import REGIONS, ClassMeasures
+from stream_app.core.approximation.measures import REGIONS, ClassMeasures
+from stream_app.core.approximation.sets import Approximations, regions_at
+from stream_app.core.kernels.arrow import numbers_of
+from stream_app.core.kernels.bits import WORD, Positions, pack, positions_of
 from stream_app.errors import Code
-from stream_app.service.snapshot import Snapshot
-from stream_app.service.summary import Summary
+from stream_app.service.read.snapshot import Snapshot
+from stream_app.service.read.summary import Summary
 from stream_app.web.problems import Refused
 
 Region = Literal["accept", "defer", "conflict", "reject"]

@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 
 from stream_app.client import Client
-from stream_app.service.snapshot import Snapshot
+from stream_app.service.read.snapshot import Snapshot
 
 _KEPT, _KEPT_BYTES = 16, 256 << 20
 # A version never changes, but a deployment can be wiped and a name used again.

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from stream_app.client.reading import TracedExplanation
 from stream_app.contract.outcomes import Changed, Duplicate, Rejected
+from stream_app.service.read.summary import Listing, Summary
 from stream_app.service.reports import Audit
-from stream_app.service.summary import Listing, Summary
 from stream_app.web import paging
 from stream_app.web.context import Shared
 from stream_app.web.problems import Problem

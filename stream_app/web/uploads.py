@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 
 from stream_app.client import Client, loading
 from stream_app.client.loading import Loaded
-from stream_app.core.parameters import Model
+from stream_app.core.settings import Model
 from stream_app.errors import BadInput
 from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions

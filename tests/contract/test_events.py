@@ -14,13 +14,13 @@ from stream_app.contract import MESSAGE_BYTES, parts, roaring
 from stream_app.contract.merging import merge
 from stream_app.contract.mirror import Mirror
 from stream_app.contract.outcomes import OUTCOME
-from stream_app.contract.roaring_writer import serialize, to_bitmap
 from stream_app.core import steps
-from stream_app.core.bits import pack
+from stream_app.core.kernels.bits import pack
+from stream_app.core.kernels.roaring import serialize, to_bitmap
 from stream_app.core.limits import LIMITS, LONGEST_NAME
-from stream_app.core.parameters import Settings
+from stream_app.core.settings import Settings
 from stream_app.errors import DamagedLog
-from stream_app.service.replay import blaming_the_log
+from stream_app.service.history.replay import blaming_the_log
 from tests.contract.fuzzing import damaged, json_values, seeded
 
 # Six bytes for each character in JSON, which is the most there can be.

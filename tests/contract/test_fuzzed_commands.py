@@ -15,12 +15,12 @@ from stream_app.contract.codec import decode, encode
 from stream_app.contract.commands import parse_command
 from stream_app.contract.outcomes import OUTCOME
 from stream_app.core.limits import LIMITS
-from stream_app.service import transfer
-from stream_app.service.history import outcomes_in
+from stream_app.service.cache.store import Store
+from stream_app.service.history import transfer
+from stream_app.service.history.outcomes import outcomes_in
 from stream_app.service.ports import Record
-from stream_app.service.processor import Processor
-from stream_app.service.store import Store
-from stream_app.service.uploads import Uploads
+from stream_app.service.write.processor import Processor
+from stream_app.service.write.uploads import Uploads
 from tests.contract.fuzzing import damaged, json_values, seeded
 from tests.contract.samples import ADD, COMMANDS, CREATE, FIRST, TOLERANCE, stream
 

@@ -11,10 +11,10 @@ import numba
 import pytest
 from numba.core.caching import CacheImpl
 
-from stream_app.core.compiled import kernel
+from stream_app.core.kernels.compiled import kernel
 
 CALLEE = """
-from stream_app.core.compiled import kernel
+from stream_app.core.kernels.compiled import kernel
 @kernel
 def scaled(number):
     return number * {factor}

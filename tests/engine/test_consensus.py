@@ -3,8 +3,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from stream_app.core import consensus
-from stream_app.core.bits import LOWER, unpack
+from stream_app.core.kernels import tally as consensus
+from stream_app.core.kernels.bits import LOWER, unpack
 
 
 @pytest.mark.parametrize("theta", ["0.8", "1", "0.66666666666666666", "0.66666666666666667"])

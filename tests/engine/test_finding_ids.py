@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_app.core.arrow import text_of
-from stream_app.core.bits import capacity
-from stream_app.core.ids import ABSENT, Ids
+from stream_app.core.kernels.arrow import text_of
+from stream_app.core.kernels.bits import capacity
+from stream_app.core.objects.ids import ABSENT, Ids
 from tests.strategies import seeded
 
 SHORT = st.text("aé\0", min_size=1, max_size=10)

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from stream_app.core.bins import cut, equal_frequency_edges
-from stream_app.core.cells import Numbers, read_cells
-from stream_app.core.coding import code_column, code_jointly
-from stream_app.core.ranks import at_ranks
-from stream_app.core.text import code_text
+from stream_app.core.inputs.cells import Numbers, read_cells
+from stream_app.core.inputs.coding import code_column, code_jointly
+from stream_app.core.kernels.ranks import at_ranks
+from stream_app.core.kernels.text import code_text
+from stream_app.core.relations.equivalence.cutting import cut, equal_frequency_edges
 
 CELLS = 40_000
 

@@ -24,10 +24,10 @@ from stream_app.backends.kafka.publisher import Publisher
 from stream_app.backends.kafka.worker import Worker, run_worker
 from stream_app.core.space import Space
 from stream_app.errors import Unavailable
-from stream_app.service import recovery
+from stream_app.service.cache.store import Store
+from stream_app.service.history import recovery
 from stream_app.service.ports import Page
-from stream_app.service.processor import Processor
-from stream_app.service.store import Store
+from stream_app.service.write.processor import Processor
 
 wrappers, late_commits, late_runs = [], {}, {}
 

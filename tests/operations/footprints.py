@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from stream_app import Space, connect
 from stream_app.contract.codec import encode
-from stream_app.service import deciding
+from stream_app.service.write import deciding
 
 ALL_MODELS = ["consensus:0.8", "optimistic", "pessimistic"]
 TOLERANCE = {"kind": "tolerance", "similarity": 0.5, "min_agree": 1}

@@ -9,7 +9,7 @@ from stream_app.backends.kafka import worker
 from stream_app.cli import main
 from stream_app.core import steps
 from stream_app.core.limits import LIMITS
-from stream_app.service import store
+from stream_app.service.cache import store
 
 _apply = steps.PutStructure.apply
 

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from stream_app import Client
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.doctor import examine
-from stream_app.service.history import Tail
+from stream_app.service.history.outcomes import Tail
 
 PATIENCE = 90
 HURRIED = sys.executable, str(Path(__file__).with_name("hurried_worker.py"))

@@ -10,7 +10,7 @@ import pytest
 from scripts.servers import Redis
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.redis import RedisCache
-from stream_app.service.ports import Update, Want
+from stream_app.service.ports import Query, Update
 
 # The first that `select` cannot wait for.
 HIGH_DESCRIPTOR = 1024
@@ -31,7 +31,7 @@ def server():
 def round_trip(url, space):
     with closing(RedisCache(Deployment(kafka="unused:1", redis=url))) as cache:
         cache.write(0, None, [Update(space, "ids", {"field": b"value"})])
-        return cache.read(0, [Want(space, "ids", None)])
+        return cache.read(0, [Query(space, "ids", None)])
 
 
 def test_a_unix_socket(server, space):

@@ -22,7 +22,7 @@ from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.publisher import Publisher
 from stream_app.service.ports import Message
-from stream_app.service.processor import Batch
+from stream_app.service.write.batch import Batch
 from tests.operations.operating import (
     HURRIED,
     complaints,

@@ -11,7 +11,7 @@ import pytest
 from stream_app import BadInput, DamagedLog, Refusal
 from stream_app.backends import deployment
 from stream_app.core.limits import LIMITS
-from stream_app.service import deciding
+from stream_app.service.write import deciding
 from tests.contract.samples import ADD, COMMANDS, CREATE, FIRST
 from tests.operations.operating import connected
 

@@ -3,7 +3,7 @@
 import pytest
 
 from stream_app import DamagedLog, NotFound, Refusal
-from stream_app.core import fold, theorems
+from stream_app.core.approximation import fold, theorems
 from tests.service.driving import Tampering, send_students
 
 only_embedded = pytest.mark.parametrize("environment", ["embedded"], indirect=True)

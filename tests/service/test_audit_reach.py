@@ -4,8 +4,9 @@ import orjson
 import pyarrow as pa
 import pytest
 
-from stream_app.core import columns
-from stream_app.service import held, stored
+from stream_app.core.inputs import columns
+from stream_app.service.cache import held
+from stream_app.service.cache import layout as stored
 from tests.service.driving import Tampering, send_students
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
@@ -72,8 +73,8 @@ def test_a_head_that_our_own_code_wrote_wrongly(client, space, monkeypatch, wron
 def test_labels_that_our_own_code_wrote_wrongly(client, space, monkeypatch):
     arrays = held.arrays.population_arrays
 
-    def swapped(people):
-        return arrays(people) | {"labels": people.labels % 2 + 1}
+    def swapped(population):
+        return arrays(population) | {"labels": population.labels % 2 + 1}
 
     monkeypatch.setattr(held.arrays, "population_arrays", swapped)
     send_students(client, space)

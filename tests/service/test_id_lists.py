@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_app.contract.id_lists import IdLists
-from stream_app.core.arrow import text_of
-from stream_app.core.bits import capacity, flip
-from stream_app.core.ids import Ids, Members
+from stream_app.core.kernels.arrow import text_of
+from stream_app.core.kernels.bits import capacity, flip
+from stream_app.core.objects.ids import Ids, Members
 from tests.strategies import seeded
 
 NAMES = st.text(min_size=1, max_size=20) | st.sampled_from(["\0" * 500, '"\\', "\U0001f600" * 500])

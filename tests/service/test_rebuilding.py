@@ -10,7 +10,7 @@ import redis
 from scripts.servers import Redis, Worker
 from stream_app import Rebuilding, Refusal
 from stream_app.core import steps
-from stream_app.service import held
+from stream_app.service.cache import held
 from tests.operations.operating import connected, eventually
 from tests.service.driving import Tampering, send_students
 

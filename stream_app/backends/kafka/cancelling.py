@@ -8,8 +8,8 @@ from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.publisher import Fenced, Publisher, Unconfirmed
 from stream_app.errors import BadInput, Code, NotFound, Unavailable
-from stream_app.service.batch import Batch
 from stream_app.service.ports import Record, Rejection
+from stream_app.service.write.batch import Batch
 
 _CANCELLED = Rejection(Code.CANCELLED, "an operator rejected this command while it waited")
 _TRIES = 3

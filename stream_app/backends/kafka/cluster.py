@@ -15,7 +15,7 @@ from stream_app.backends.redis import RedisCache
 from stream_app.backends.windows import windows
 from stream_app.contract import chunks
 from stream_app.errors import Unavailable
-from stream_app.service.history import Tail
+from stream_app.service.history.outcomes import Tail
 from stream_app.service.ports import Event, Message, Record
 
 # A worker that is there may be busy with a heavy command, a backlog or a rebuild.

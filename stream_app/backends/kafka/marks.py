@@ -11,7 +11,7 @@ import orjson
 from stream_app.contract import FORMAT
 from stream_app.errors import BadInput, Code
 from stream_app.service.ports import Message, Record, Rejection
-from stream_app.service.uploads import Uploads
+from stream_app.service.write.uploads import Uploads
 
 KEY = b"mark"
 # In a header, which the workers and clients of format 1 pass over.

@@ -4,8 +4,8 @@ import time
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from stream_app.service.batch import Batch
 from stream_app.service.ports import Record
+from stream_app.service.write.batch import Batch
 
 OUTCOMES = Counter("roughstream_outcomes", "Outcomes published.", ["type"])
 FORWARDED = Counter("roughstream_forwarded", "Messages passed on to their space's home.")

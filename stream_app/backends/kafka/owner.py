@@ -31,11 +31,11 @@ from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.publisher import Fenced, Publisher, TooSlow, Unconfirmed
 from stream_app.errors import BadInput, Code, Unavailable
-from stream_app.service.batch import Batch
+from stream_app.service.cache.store import Store
+from stream_app.service.history.recovery import catch_up
 from stream_app.service.ports import Record, Rejection, Stale
-from stream_app.service.processor import Processor
-from stream_app.service.recovery import catch_up
-from stream_app.service.store import Store
+from stream_app.service.write.batch import Batch
+from stream_app.service.write.processor import Processor
 
 logger = logging.getLogger(__name__)
 

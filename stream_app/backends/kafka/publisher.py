@@ -22,7 +22,7 @@ from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.producer import BATCH_BYTES, Addressed, Progress
 from stream_app.backends.kafka.topics import require_no_error
 from stream_app.errors import Unavailable
-from stream_app.service.processor import Batch
+from stream_app.service.write.batch import Batch
 
 # How long aiokafka waits when the previous transaction is still ending. Its own 20 ms would be
 # most of the time that a small batch takes.

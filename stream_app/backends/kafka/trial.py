@@ -19,9 +19,9 @@ from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.redis import RedisCache
+from stream_app.service.cache.store import Store
 from stream_app.service.ports import Record
-from stream_app.service.processor import Processor
-from stream_app.service.store import Store
+from stream_app.service.write.processor import Processor
 
 # Far longer than an owner's batch, so that the child reaches whatever an owner would.
 _BATCH_SECONDS = 2.0

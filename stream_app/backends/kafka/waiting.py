@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from stream_app.backends.kafka.log import KafkaLog
-from stream_app.service.ports import NO_SPACE, NOTES, Cache, Record, Want
+from stream_app.service.ports import NO_SPACE, NOTES, Cache, Query, Record
 
 _OWNER = "owner"
 _FRESH_SECONDS = 30
@@ -51,6 +51,6 @@ def file_report(cache: Cache, partition: int, report: OwnerReport) -> None:
 
 
 def latest_report(cache: Cache, partition: int) -> OwnerReport | None:
-    (notes,) = cache.read(partition, [Want(NO_SPACE, NOTES, [_OWNER])])
+    (notes,) = cache.read(partition, [Query(NO_SPACE, NOTES, [_OWNER])])
     report = OwnerReport(*orjson.loads(notes[_OWNER])) if notes else None
     return report if report and time.time() - report.time < _FRESH_SECONDS else None

@@ -20,8 +20,8 @@ from stream_app.backends.kafka.publisher import Fenced
 from stream_app.backends.redis import RedisCache
 from stream_app.core.space import Space
 from stream_app.errors import BadInput, Unavailable
+from stream_app.service.cache.store import Store
 from stream_app.service.ports import Record
-from stream_app.service.store import Store
 
 logger = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from stream_app.cli.terminal import Cell, counted, heading, left_out, say, table, text
+from stream_app.core.approximation.measures import ClassMeasures, Measures
 from stream_app.core.description import Description
-from stream_app.core.measures import ClassMeasures, Measures
-from stream_app.service.summary import Summary
+from stream_app.service.read.summary import Summary
 
 if TYPE_CHECKING:
-    from stream_app.service.snapshot import Snapshot
+    from stream_app.service.read.snapshot import Snapshot
 
 _CLASSES_SHOWN, _STRUCTURES_SHOWN, _CLASSES_AS_COLUMNS, _LONGEST_IN_HEADER = 12, 40, 3, 10
 _REGION_HEADERS = ">Accept", ">Defer", ">Conflict", ">Reject", ">Roughness"

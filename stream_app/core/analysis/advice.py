@@ -7,9 +7,9 @@ import numpy as np
 
 from stream_app.core.analysis.decisions import Reason
 from stream_app.core.analysis.results import ModelEvaluation
-from stream_app.core.counts import LABEL_BITS, LABEL_MASK
 from stream_app.core.limits import MAX_PAIRS
-from stream_app.core.parameters import PAPER_MODELS
+from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
+from stream_app.core.settings import PAPER_MODELS
 from stream_app.core.state import State
 
 _LOW_COVERAGE = 0.1

@@ -7,7 +7,7 @@ from dataclasses import replace
 from stream_app.core.analysis.decisions import accepted, size, sizes_by_class
 from stream_app.core.analysis.leave_one_out import LeaveOneOut
 from stream_app.core.analysis.results import Candidate
-from stream_app.core.fold import Fold
+from stream_app.core.approximation.fold import Fold
 from stream_app.core.limits import LIMITS
 from stream_app.core.state import State
 from stream_app.core.steps import PutStructure

@@ -7,21 +7,21 @@ import numpy as np
 import pyarrow as pa
 
 from stream_app.core.analysis.decisions import abstentions, accepted, empty_fold
-from stream_app.core.arrow import arrow_of, text_of
-from stream_app.core.bits import WORD, Bits, Integers, pack, positions_of, widened
-from stream_app.core.coding import Coded
-from stream_app.core.columns import blaming
-from stream_app.core.counts import Counts, from_table
-from stream_app.core.ids import Ids
+from stream_app.core.approximation.votes import judge
+from stream_app.core.inputs.coding import Coded
+from stream_app.core.inputs.columns import blaming
+from stream_app.core.kernels.arrow import arrow_of, text_of
+from stream_app.core.kernels.bits import WORD, Bits, Integers, pack, positions_of, widened
 from stream_app.core.limits import LIMITS
-from stream_app.core.naming import read_ids
-from stream_app.core.neighbourhoods import Ends, Neighbourhoods
-from stream_app.core.partition import Partition
-from stream_app.core.population import Population
+from stream_app.core.objects.ids import Ids
+from stream_app.core.objects.naming import read_ids
+from stream_app.core.objects.population import Population
+from stream_app.core.relations.counts import Counts, from_table
+from stream_app.core.relations.equivalence.granules import EquivalenceClasses
+from stream_app.core.relations.tolerance import count_tolerated, estimate_seconds
+from stream_app.core.relations.tolerance.granules import Ends, Neighbourhoods
 from stream_app.core.state import State
 from stream_app.core.steps import read_rows
-from stream_app.core.tolerance import count_tolerated, estimate_seconds
-from stream_app.core.votes import judge
 from stream_app.errors import Code, Refusal
 
 
@@ -48,7 +48,9 @@ def classify(
         else:
             assert isinstance(values, Coded)
             # Unseen values open granules in a copy. These have no counts, so they know nothing.
-            copy = Partition(granules.codes[:0], granules.counts, [k.copy() for k in granules.keys])
+            copy = EquivalenceClasses(
+                granules.codes[:0], granules.counts, [k.copy() for k in granules.keys]
+            )
             copy.admit(values, np.arange(rows), room)
             codes, counts, known = copy.codes, copy.counts, copy.size
         fold.include(judge(counts, known, len(classes), state.rule).spread(codes, everyone))
@@ -74,13 +76,17 @@ def _name_rows(structures: Mapping[str, Mapping[str, Any]], objects: Any) -> Ids
     return Ids.counting(next((len(column) for column in columns if hasattr(column, "__len__")), 0))
 
 
-def _count_neighbours(granules: Neighbourhoods, ends: Ends, people: Population) -> Counts:
-    members, rows, classes = np.flatnonzero(people.labels), ends.shape[1], len(people.classes)
+def _count_neighbours(granules: Neighbourhoods, ends: Ends, population: Population) -> Counts:
+    members, rows, classes = (
+        np.flatnonzero(population.labels),
+        ends.shape[1],
+        len(population.classes),
+    )
     columns = list(np.concatenate([ends, granules.ends[:, members]], axis=1))
     LIMITS.require("tolerance_objects_times_classes", rows * classes)
     work = estimate_seconds(columns, granules.thresholds, rows, len(members), classes)
     LIMITS.require("estimated_tolerance_seconds", work)
-    labels = people.labels[members].astype(np.int64) - 1
+    labels = population.labels[members].astype(np.int64) - 1
     new, known = np.arange(rows), np.arange(len(members)) + rows
     table = np.ones((rows, classes + 1), np.uint32)
     table[:, 1:] = count_tolerated(columns, granules.thresholds, new, known, labels, classes)

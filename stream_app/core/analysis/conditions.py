@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from stream_app.core.arrow import arrow_of, text_of
-from stream_app.core.bits import Positions
-from stream_app.core.neighbourhoods import Neighbourhoods
+from stream_app.core.kernels.arrow import arrow_of, text_of
+from stream_app.core.kernels.bits import Positions
+from stream_app.core.relations.tolerance.granules import Neighbourhoods
 from stream_app.core.structure import Structure
 
 

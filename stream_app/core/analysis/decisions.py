@@ -9,8 +9,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from stream_app.core.bits import LOWER, UPPER, Bits
-from stream_app.core.fold import Fold
+from stream_app.core.approximation.fold import Fold
+from stream_app.core.kernels.bits import LOWER, UPPER, Bits
 
 
 class Reason(StrEnum):

@@ -4,7 +4,7 @@ from stream_app.core.analysis.advice import advise
 from stream_app.core.analysis.decisions import abstentions, accepted, size, sizes_by_class
 from stream_app.core.analysis.leave_one_out import LeaveOneOut
 from stream_app.core.analysis.results import ClassEvaluation, Evaluation, ModelEvaluation
-from stream_app.core.bits import LOWER, UPPER
+from stream_app.core.kernels.bits import LOWER, UPPER
 from stream_app.core.state import State
 
 

@@ -4,35 +4,35 @@ import numpy as np
 
 from stream_app.core.analysis.conditions import describe
 from stream_app.core.analysis.results import Explanation, StructureVote
-from stream_app.core.approximations import regions_at
-from stream_app.core.bits import WORD, bit_at
-from stream_app.core.columns import blaming
-from stream_app.core.counts import LABEL_BITS, LABEL_MASK
-from stream_app.core.ids import ABSENT
-from stream_app.core.measures import REGIONS
-from stream_app.core.naming import read_ids
-from stream_app.core.spelling import spelled
+from stream_app.core.approximation.measures import REGIONS
+from stream_app.core.approximation.sets import regions_at
+from stream_app.core.inputs.columns import blaming
+from stream_app.core.kernels.bits import WORD, bit_at
+from stream_app.core.objects.ids import ABSENT
+from stream_app.core.objects.naming import read_ids
+from stream_app.core.objects.spelling import spelled
+from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
 from stream_app.core.state import State
 from stream_app.errors import NotFound, quoted
 
 
 def explain(state: State, wanted: str | int) -> Explanation:
-    people = state.population
+    population = state.population
     with blaming("the object"):
         ids = read_ids([spelled(wanted)])
-    position = int(people.ids.find(ids, people.present)[0])
+    position = int(population.ids.find(ids, population.present)[0])
     if position == ABSENT:
         raise NotFound(f"there is no object {quoted(ids[0].as_py())}")
-    label = int(people.labels[position])
+    label = int(population.labels[position])
 
     regions = {}
     for model, sets in state.fold.sets.items():
-        found = zip(people.classes, regions_at(sets, position).tolist(), strict=True)
+        found = zip(population.classes, regions_at(sets, position).tolist(), strict=True)
         regions[model] = {name: REGIONS[region] for name, region in found if state.structures}
     return Explanation(
-        object=people.ids.at(position),
+        object=population.ids.at(position),
         position=position,
-        label=people.classes[label - 1] if label else None,
+        label=population.classes[label - 1] if label else None,
         decisions={
             model: next((name for name, region in by_class.items() if region == "accept"), None)
             for model, by_class in regions.items()

@@ -5,22 +5,22 @@ from collections.abc import Iterable
 import numpy as np
 
 from stream_app.core.analysis.decisions import empty_fold, in_any_class
-from stream_app.core.bits import Bits, flip
-from stream_app.core.fold import Fold
+from stream_app.core.approximation.fold import Fold
+from stream_app.core.approximation.votes import judge
+from stream_app.core.kernels.bits import Bits, flip
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
-from stream_app.core.votes import judge
 
 
 class LeaveOneOut:
     """`own` holds each class's objects as bits by class and word."""
 
     def __init__(self, state: State) -> None:
-        self._state, people = state, state.population
-        positions = np.flatnonzero(people.labels)
-        rows = people.labels[positions].astype(np.int64) - 1
-        self.own = np.zeros((len(people.classes), len(people.present)), np.uint64)
-        flip(self.own.reshape(-1), rows * people.room + positions)
+        self._state, population = state, state.population
+        positions = np.flatnonzero(population.labels)
+        rows = population.labels[positions].astype(np.int64) - 1
+        self.own = np.zeros((len(population.classes), len(population.present)), np.uint64)
+        flip(self.own.reshape(-1), rows * population.room + positions)
         self.labelled = in_any_class(self.own)
 
     def votes(self, structure: Structure) -> Bits:

@@ -2,8 +2,8 @@
 
 from stream_app.core.analysis.decisions import in_any_class, size
 from stream_app.core.analysis.results import Reduct, Significance
-from stream_app.core.bits import LOWER
-from stream_app.core.fold import Fold
+from stream_app.core.approximation.fold import Fold
+from stream_app.core.kernels.bits import LOWER
 from stream_app.core.state import State
 
 

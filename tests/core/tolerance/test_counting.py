@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.core.tolerance import Thresholds, count_tolerated
+from stream_app.core.relations.tolerance import Thresholds, count_tolerated
 
 MISSING = (np.nan, np.nan)
 

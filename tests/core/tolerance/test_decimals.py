@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from stream_app.core.tolerance.decimals import shortest_decimal
+from stream_app.core.relations.tolerance.decimals import shortest_decimal
 
 RANDOM = np.random.default_rng(0)
 POWERS = np.array(

@@ -1,0 +1,87 @@
+"""The lower and upper sets of a space at one version, for reading."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from stream_app.core.approximation.measures import REGIONS
+from stream_app.core.kernels.arrow import arrow_of, text_of
+from stream_app.core.kernels.bits import (
+    LOWER,
+    SIDES,
+    UPPER,
+    Bits,
+    Integers,
+    Positions,
+    bit_at,
+    positions_of,
+)
+from stream_app.core.objects.ids import Ids, Members
+from stream_app.core.objects.spelling import spelled
+from stream_app.errors import NotFound, quoted
+
+# The index in REGIONS, by whether an object is in the lower and in the upper set.
+_REGION = np.array([[3, 1], [2, 0]], np.int8)
+
+
+def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
+    """Indices in REGIONS, from bits whose first axis is the side."""
+    inside = bit_at(sets, positions).view(np.uint8)
+    regions: NDArray[np.int8] = _REGION[inside[LOWER], inside[UPPER]]
+    return regions
+
+
+def one_of(kind: str, name: str | None, known: Iterable[str]) -> str:
+    names = list(known)
+    if name is None or name not in names:
+        listed = ", ".join(map(quoted, names[:10])) + (", …" if len(names) > 10 else "")
+        raise NotFound(f"there is no {kind} {quoted(name)}; the choices are: {listed or 'none'}")
+    return name
+
+
+@dataclass
+class Approximations:
+    """`sets[model]` holds bits by side, class and word. The first model is the default.
+
+    `labels` is by position: 0 is unlabelled, and k is `classes[k - 1]`.
+    """
+
+    ids: Ids
+    present: Bits
+    labels: Integers
+    classes: list[str]
+    sets: dict[str, Bits]
+    has_structures: bool
+
+    @property
+    def objects(self) -> Members:
+        return Members(self.ids, self.present.copy())
+
+    def model(self, model: str | None) -> str:
+        return next(iter(self.sets)) if model is None else one_of("model", model, self.sets)
+
+    def class_index(self, label: str | int) -> int:
+        return self.classes.index(one_of("class", spelled(label), self.classes))
+
+    def members(self, label: str | int, model: str | None, part: str) -> Members:
+        """`part` is a side or a region. Without a structure, every part is empty."""
+        lower, upper = self.sets[self.model(model)][:, self.class_index(label)]
+        if one_of("set or region", part, SIDES + REGIONS) in SIDES:
+            return Members(self.ids, (lower if part == "lower" else upper).copy())
+        in_lower = lower if part in ("accept", "conflict") else ~lower
+        in_upper = upper if part in ("accept", "defer") else ~upper
+        return Members(self.ids, in_lower & in_upper & self.present * self.has_structures)
+
+    def table(self, models: Iterable[str] | None = None, rows: Positions | None = None) -> pa.Table:
+        """One row per object, with its region in a column "model/class" for each of both."""
+        rows = positions_of(self.present) if rows is None else rows
+        columns = {"object": self.ids.take(rows)}
+        names = text_of(list(REGIONS)).cast(pa.string())
+        for model in map(self.model, models or self.sets) if self.has_structures else ():
+            for index, label in enumerate(self.classes):
+                regions = arrow_of(regions_at(self.sets[model][:, index], rows))
+                columns[f"{model}/{label}"] = pa.DictionaryArray.from_arrays(regions, names)
+        return pa.Table.from_arrays(list(columns.values()), list(columns))

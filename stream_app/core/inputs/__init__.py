@@ -1,0 +1,1 @@
+"""Columns and settings in any form that users hold them, checked and made plain."""

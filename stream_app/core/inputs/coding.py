@@ -1,0 +1,145 @@
+"""Small integer codes for the granules of an equivalence relation."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core.inputs.cells import BadCell, Categories, Cells, Intervals, Numbers
+from stream_app.core.kernels.arrow import arrow_of, numbers_of
+from stream_app.core.kernels.bits import Integers, narrowest
+from stream_app.core.kernels.compiled import kernel, readonly
+from stream_app.core.kernels.memory import allocate
+
+_WORTH_A_GUESS = 1 << 15
+_QUICKER_TO_SORT = 1000
+
+
+class Coded(NamedTuple):
+    """Object i is in granule `codes[i]`, whose value in column c is `keys[c][codes[i]]`."""
+
+    codes: Integers
+    keys: list[NDArray[Any]]
+
+    @property
+    def granules(self) -> int:
+        return len(self.keys[0])
+
+
+def code_column(cells: Cells) -> Coded:
+    if isinstance(cells, Intervals):
+        raise BadCell(None, "holds intervals, which need a tolerance relation")
+    if isinstance(cells, Categories):
+        codes = cells.codes.astype(narrowest(len(cells.values)), copy=False)
+        return Coded(codes, [np.array(cells.values, object)])
+    return with_gaps(_code_numbers(cells), cells.missing)
+
+
+def with_gaps(coded: Coded, missing: NDArray[np.bool_] | None) -> Coded:
+    """Give the missing cells a granule of their own."""
+    if missing is None:
+        return coded
+    gap = narrowest(coded.granules + 1).type(coded.granules)
+    keys = np.append(coded.keys[0].astype(object), np.array([None]))
+    return Coded(np.maximum(coded.codes, missing * gap), [keys])
+
+
+def code_jointly(columns: list[Coded]) -> Coded:
+    """Runs of columns become the digits of one number, until a single column is left."""
+    while len(columns) > 1:
+        columns = [_code_digits(run) if len(run) > 1 else run[0] for run in _runs(columns)]
+    return columns[0]
+
+
+def _runs(columns: list[Coded]) -> Iterator[list[Coded]]:
+    """As many at a time as have no more combinations than a 64-bit integer."""
+    run: list[Coded] = []
+    combinations = 1
+    for column in columns:
+        combinations *= column.granules
+        if combinations >= 2**63:
+            yield run
+            run, combinations = [], column.granules
+        run.append(column)
+    yield run
+
+
+def _code_digits(columns: list[Coded]) -> Coded:
+    numbers, combinations = columns[0].codes, columns[0].granules
+    for column in columns[1:]:
+        combinations *= column.granules
+        longer = allocate(numbers.shape, narrowest(combinations))
+        _append_digit(readonly(numbers), column.granules, readonly(column.codes), longer)
+        numbers = longer
+    few = combinations <= max(256, len(numbers) // 16)
+    codes, (rest,) = (numbers, [np.arange(combinations)]) if few else _code_integers(numbers)
+    keys: list[NDArray[Any]] = []
+    for column in reversed(columns):
+        base = np.int64(max(column.granules, 1))
+        # Dividing by one number is many times quicker than taking a remainder.
+        leading = rest // base
+        digits = rest - leading * base
+        keys[:0], rest = [key.take(digits) for key in column.keys], leading
+    return Coded(codes, keys)
+
+
+def _code_numbers(numbers: Numbers) -> Coded:
+    if numbers.values.dtype.kind != "f":
+        return _code_integers(numbers.values)
+    # Adding zero turns -0.0 into 0.0, which Arrow would keep apart.
+    values = numbers.values + 0.0
+    if numbers.missing is not None:
+        values[numbers.missing] = 0
+    return _code_scattered(values)
+
+
+def _code_integers(values: NDArray[Any]) -> Coded:
+    """Integers that lie close together are their own codes, less the smallest."""
+    if not len(values):
+        return Coded(np.empty(0, np.uint8), [values])
+    if values.dtype == np.uint64:
+        values = values.view(np.int64)
+    values = readonly(values)
+    # A guess at the spread, which picks the codes' width. A wrong one costs another pass.
+    spread = 0 if len(values) < _WORTH_A_GUESS else _spread(values[:: len(values) // 256])
+    while spread < max(256, 2 * len(values)):
+        codes = allocate(values.shape, narrowest(spread + 1))
+        low, high = _truncate(values, codes)
+        spread = high - low
+        if spread < min(1 << 8 * codes.itemsize, max(256, 2 * len(values))):
+            if low:
+                codes -= codes.dtype.type(low % (1 << 8 * codes.itemsize))
+            return Coded(codes, [np.arange(low, high + 1, dtype=np.int64)])
+    return _code_scattered(values)
+
+
+def _spread(values: NDArray[Any]) -> int:
+    return int(values.max()) - int(values.min())
+
+
+def _code_scattered(values: NDArray[Any]) -> Coded:
+    if len(values) <= _QUICKER_TO_SORT:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return Coded(codes.astype(narrowest(len(distinct))), [distinct])
+    coded = arrow_of(values).dictionary_encode()
+    distinct = numbers_of(coded.dictionary)[0]
+    return Coded(numbers_of(coded.indices)[0].astype(narrowest(len(distinct))), [distinct])
+
+
+@kernel
+def _append_digit(numbers: Integers, base: int, digits: Integers, longer: Integers) -> None:
+    for index in range(len(numbers)):
+        longer[index] = np.int64(numbers[index]) * base + np.int64(digits[index])
+
+
+@kernel
+def _truncate(values: Integers, low_bits: Integers) -> tuple[int, int]:
+    """Copy the low bits and find the range in one pass, as reading the input is the cost."""
+    low = high = values[0]
+    for index in range(len(values)):
+        value = values[index]
+        low_bits[index] = value
+        low = min(low, value)
+        high = max(high, value)
+    return low, high

@@ -1,0 +1,1 @@
+"""Compiled loops, bit tricks and hash tables. They know nothing of rough sets."""

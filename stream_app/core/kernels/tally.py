@@ -1,0 +1,73 @@
+"""The consensus model: a class wins an object with a share θ of the object's lower votes."""
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core.approximation.votes import Votes
+from stream_app.core.kernels.bits import LOWER, UPPER, WORD, Bits, Integers
+from stream_app.core.kernels.compiled import kernel
+from stream_app.core.kernels.instructions import add_bits, gather_bit
+from stream_app.core.kernels.memory import allocate
+from stream_app.core.kernels.shares import Share, exceeds, share
+
+# The lower votes of each class for each position.
+Tally = NDArray[np.uint16]
+
+_MOST_VOTES = 0xFFFF
+_BLOCK = 32 * WORD
+
+
+def dissent(theta: Fraction) -> Share:
+    """1 - θ, in numbers as narrow as the tally's, of which a processor takes many at a time."""
+    return Share(*map(np.uint16, share(1 - theta, _MOST_VOTES)))  # type: ignore[arg-type]
+
+
+def add_votes(tally: Tally, lower_votes: Votes) -> None:
+    _add(tally, *lower_votes)
+
+
+def settle(tally: Tally, dissent: Share, present: Bits) -> Bits:
+    """The sets by side, class and word."""
+    sets = allocate((2, len(tally), len(present)), np.uint64)
+    total, needed = np.empty((2, _BLOCK), np.uint16)
+    _find_winners(tally, dissent, sets[LOWER], total, needed, np.empty(_BLOCK, np.uint8))
+    undecided = present & ~np.bitwise_or.reduce(sets[LOWER], axis=0)
+    np.bitwise_or(sets[LOWER], undecided, out=sets[UPPER])
+    return sets
+
+
+@kernel
+def _add(tally: Tally, votes: Bits, rows: Integers) -> None:
+    for index in range(len(tally)):
+        if rows[index] >= 0:
+            counters, voters = tally[index], votes[rows[index]]
+            for word in range(len(voters)):
+                add_bits(counters, word * WORD, voters[word])
+
+
+@kernel
+def _find_winners(
+    tally: Tally, dissent: Share, lower: Bits, total: Tally, needed: Tally, wins: Integers
+) -> None:
+    """The last three are room for a block of positions."""
+    for start in range(0, tally.shape[1], _BLOCK):
+        length = min(_BLOCK, tally.shape[1] - start)
+        for position in range(length):
+            total[position] = needed[position] = 0
+        for index in range(len(tally)):
+            votes = tally[index, start:]
+            for position in range(length):
+                total[position] += votes[position]
+                needed[position] = max(needed[position], votes[position])
+        for position in range(length):
+            best, cast = needed[position], total[position]
+            lost = (best == 0) | exceeds(np.uint16(cast - best), cast, dissent)
+            needed[position] = best | lost * _MOST_VOTES
+        for index in range(len(tally)):
+            votes, members = tally[index, start:], lower[index, start // WORD :]
+            for position in range(length):
+                wins[position] = votes[position] == needed[position]
+            for word in range(length // WORD):
+                members[word] = gather_bit(wins, word * WORD, 0)

@@ -1,0 +1,1 @@
+"""The objects of a space: their ids, their positions and their labels."""

@@ -1,0 +1,1 @@
+"""Relations that put each object in exactly one granule."""

@@ -1,0 +1,79 @@
+"""Choosing the edges of bins, and cutting a column at them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core.inputs.cells import Numbers
+from stream_app.core.inputs.coding import Coded, with_gaps
+from stream_app.core.kernels.bits import Integers, narrowest
+from stream_app.core.kernels.compiled import kernel, readonly
+from stream_app.core.kernels.ranks import at_ranks
+
+Edges = list[int | float]
+
+# Up to here, one comparison of the whole column per edge beats a binary search per cell.
+_FEW_EDGES = 24
+_BLOCK = 1024
+
+
+def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
+    """Edges are values of the column, so no rounding can move one. Ties leave fewer bins."""
+    values = numbers.known()
+    if not len(values):
+        return []
+    chosen = at_ranks(values, np.arange(1, count + 1) * (len(values) - 1) // count)
+    chosen, largest = chosen[:-1], chosen[-1]
+    # An edge at the largest value would cut nothing off, so it moves down one value.
+    if len(chosen) and chosen[-1] == largest:
+        smaller = values[values < largest]
+        if not len(smaller):
+            return []
+        chosen = np.minimum(chosen, smaller.max())
+    edges: Edges = sorted(set((chosen + 0).tolist()))
+    return edges
+
+
+def cut(numbers: Numbers, edges: Edges) -> Coded:
+    values = numbers.values
+    comparable = [_rounded_down(edge, values) for edge in edges]
+    codes = np.zeros(len(values), narrowest(len(edges) + 1))
+    if len(edges) <= _FEW_EDGES:
+        for edge in comparable:
+            codes += (values > edge).view(np.uint8)
+    else:
+        _search(comparable, values, codes)
+    return with_gaps(Coded(codes, [np.arange(len(edges) + 1)]), numbers.missing)
+
+
+def _rounded_down(edge: float, values: NDArray[Any]) -> int | float:
+    """The largest number of the column's kind that is not above the edge."""
+    if values.dtype.kind != "f":
+        return math.floor(edge)
+    return float(edge) if float(edge) <= edge else math.nextafter(edge, -math.inf)
+
+
+def _search(edges: Edges, values: NDArray[Any], codes: Integers) -> None:
+    whole, below_all = values.dtype.kind != "f", 0
+    if whole:
+        below_all = sum(edge < -(2**63) for edge in edges)
+        edges = [edge for edge in edges if -(2**63) <= edge < 2**63]
+    # No value is above the padding.
+    steps = len(edges).bit_length()
+    padded = np.full(1 << steps, 2**63 - 1 if whole else math.inf)
+    padded[: len(edges)] = edges
+    _count_below(padded, steps, readonly(values.astype(padded.dtype, copy=False)), codes)
+    codes += below_all
+
+
+@kernel
+def _count_below(edges: NDArray[Any], steps: int, values: NDArray[Any], codes: Integers) -> None:
+    """A binary search without branches, one step at a time for a block, so that loads overlap."""
+    for start in range(0, len(values), _BLOCK):
+        block, below = values[start : start + _BLOCK], codes[start:]
+        for power in range(steps - 1, -1, -1):
+            ahead = edges[(1 << power) - 1 :]
+            for index in range(len(block)):
+                below[index] += np.int64(ahead[below[index]] < block[index]) << power

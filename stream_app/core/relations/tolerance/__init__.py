@@ -1,0 +1,16 @@
+"""The multi-threshold tolerance relation on intervals, as exact counting.
+
+With similarity threshold λ > 0, give the cell [l, h] a size span [λ(h - l), h - l] and a
+position span [l + λh, h + λl]. Two cells agree exactly when both pairs of spans overlap,
+points included. So every cell is a rectangle, and agreement is intersection:
+
+1. `cells` keeps one of each group of interchangeable cells;
+2. `rectangles` replaces the corners by integer ranks, asking `exact` about near ties;
+3. `sweep` (one column) or `bitsets` (several) counts over the distinct rows.
+"""
+
+from stream_app.core.relations.tolerance.cost import estimate_seconds
+from stream_app.core.relations.tolerance.counting import count_tolerated
+from stream_app.core.relations.tolerance.thresholds import Thresholds
+
+__all__ = ["Thresholds", "count_tolerated", "estimate_seconds"]

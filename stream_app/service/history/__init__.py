@@ -1,0 +1,1 @@
+"""Reading the log back: for recovery, the past and exports."""

@@ -1,0 +1,1 @@
+"""The present, as a client sees it."""

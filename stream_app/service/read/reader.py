@@ -1,0 +1,158 @@
+"""Reads that see every outcome published before they began, or else say "rebuilding".
+
+NumPy and the engine are imported only by the reads that need them, so that `show` starts quickly.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
+from stream_app.service.cache.layout import OBJECTS, SECTIONS, STRUCTURES, SetAside, Stored
+from stream_app.service.cache.reading import CacheReader
+from stream_app.service.ports import SETS, Backend, Fields, Stale
+from stream_app.service.read.horizon import Horizon
+from stream_app.service.read.summary import Listing, Summary, listing, summarize
+
+if TYPE_CHECKING:
+    from stream_app.service.cache.held import HeldSpace
+    from stream_app.service.read.snapshot import Snapshot
+
+Found = TypeVar("Found")
+
+_WITH_SETS = STRUCTURES, OBJECTS, SETS
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.003, 0.2
+
+
+class Reader:
+    def __init__(self, backend: Backend, timeout: float) -> None:
+        self._backend, self._log, self._timeout = backend, backend.log, timeout
+
+    def spaces(self) -> list[Listing]:
+        partitions = range(self._log.partitions)
+        heads = [
+            head for each in partitions for head in self._current(each, CacheReader.heads)[0] or ()
+        ]
+        return sorted(map(listing, heads), key=lambda entry: entry["space"])
+
+    def summary(self, space: str) -> Summary:
+        return _summary(
+            self._space(space, lambda cache_reader: cache_reader.space(space, [STRUCTURES]))[0]
+        )
+
+    def snapshot(self, space: str) -> "Snapshot":
+        return _snapshot(
+            *self._space(space, lambda cache_reader: cache_reader.space(space, _WITH_SETS))
+        )
+
+    def unchecked(self, space: str) -> "tuple[Snapshot, Fields]":
+        """A snapshot whose sets may have been altered, and their bitmaps as they are stored.
+
+        Every other section of the space is held against its checksum.
+        """
+
+        def read(cache_reader: CacheReader) -> Stored | None:
+            return cache_reader.space(space, SECTIONS, raw_sets=True)
+
+        def verify(cache_reader: CacheReader) -> bool:
+            for name, entry in stored.structures().items():
+                cache_reader.verify_granules(space, name, entry["order"])
+            return True
+
+        stored, offset = self._space(space, read)
+        self._space(space, verify)
+        return _snapshot(stored, offset), stored.fields[SETS]
+
+    def snapshot_at(self, space: str, version: int) -> "Snapshot":
+        from stream_app.service.read.snapshot import Snapshot
+
+        held = self.held(space, version)
+        structures = held.state.structures.items()
+        summary = summarize(held.head(), {n: (s.description, s.sizes) for n, s in structures})
+        return Snapshot(summary, held.state.approximations, 0)
+
+    def held(self, space: str, version: int | None = None) -> "HeldSpace":
+        """A private copy of the whole space. An earlier version is replayed from the log."""
+        from stream_app.service.cache.held import HeldSpace
+        from stream_app.service.history.recovery import space_at
+
+        def load(cache_reader: CacheReader) -> HeldSpace | None:
+            stored = cache_reader.space(space, SECTIONS)
+            held = HeldSpace.load(stored, cache_reader) if stored else None
+            for structure in held.state.structures.values() if held else ():
+                _ = structure.granules
+            return held
+
+        if version is not None:
+            return space_at(self._log, space, version)
+        return self._space(space, load)[0]
+
+    def rebuild(self, space: str) -> None:
+        """Have the partition's owner rebuild it. The next read waits for that."""
+        cache_reader = CacheReader(self._backend.cache, self._log.home(space.encode()))
+        while cache_reader.read_stamp() is not None:
+            with suppress(Stale):
+                cache_reader.invalidate()
+                return
+
+    def _space(self, space: str, read: Callable[[CacheReader], Found | None]) -> tuple[Found, int]:
+        found, offset = self._current(self._log.home(space.encode()), read)
+        if found is None:
+            raise NotFound(f"there is no space {quoted(space)}")
+        return found, offset
+
+    def _current(
+        self, partition: int, read: Callable[[CacheReader], Found]
+    ) -> tuple[Found | None, int]:
+        """What was read and the stamp's offset, or None for a partition without events."""
+        horizon, deadline = Horizon(self._log, partition), time.monotonic() + self._timeout
+        cache_reader, pause, fault = (
+            CacheReader(self._backend.cache, partition),
+            _SHORTEST_PAUSE,
+            None,
+        )
+        while horizon.end:
+            try:
+                if horizon.offset_if_reached(cache_reader.read_stamp()) is not None:
+                    outcome = _attempt(read, cache_reader)
+                    # The stamp that came with the data is the one that counts.
+                    if (offset := horizon.offset_if_reached(cache_reader.stamp)) is not None:
+                        if isinstance(outcome, DamagedLog):
+                            raise outcome
+                        return outcome, offset
+            except Stale:
+                pass
+            except SetAside as latest:
+                # One more rebuild is worth waiting for.
+                fault = fault or latest
+                late = latest.retry_at - time.time() > deadline - time.monotonic()
+                if late or latest.retry_at != fault.retry_at:
+                    raise Rebuilding(str(latest)) from None
+            if time.monotonic() > deadline:
+                raise Rebuilding(
+                    f"the cache of partition {partition} is rebuilding, and did not catch up "
+                    f"in {self._timeout:g} s. Try again, and check that a worker is running."
+                )
+            self._backend.await_cache(partition, pause)
+            pause = min(1.2 * pause, _LONGEST_PAUSE)
+        return None, 0
+
+
+def _attempt(read: Callable[[CacheReader], Found], cache_reader: CacheReader) -> Found | DamagedLog:
+    try:
+        return read(cache_reader)
+    except DamagedLog as damage:
+        return damage
+
+
+def _snapshot(stored: Stored, offset: int) -> "Snapshot":
+    from stream_app.service.cache.arrays import approximations_of, population_of
+    from stream_app.service.read.snapshot import Snapshot
+
+    return Snapshot(_summary(stored), approximations_of(stored, population_of(stored)), offset)
+
+
+def _summary(stored: Stored) -> Summary:
+    entries = stored.structures().items()
+    return summarize(stored.head, {n: (each["description"], each["sizes"]) for n, each in entries})

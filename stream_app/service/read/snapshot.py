@@ -1,0 +1,77 @@
+"""A space's sets at one version."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from stream_app.core.approximation.sets import Approximations
+from stream_app.core.kernels.bits import SIDES
+from stream_app.service.read.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+Label = str | int
+
+
+@dataclass(repr=False)
+class Snapshot:
+    """Where no model is named, the first is meant. No later version lies before `offset`."""
+
+    summary: Summary
+    approximations: Approximations
+    offset: int
+
+    @property
+    def version(self) -> int:
+        return self.summary["version"]
+
+    @property
+    def objects(self) -> list[str]:
+        return self.approximations.objects.tolist()
+
+    def lower(self, label: Label, model: str | None = None) -> list[str]:
+        return self.region(label, "lower", model)
+
+    def upper(self, label: Label, model: str | None = None) -> list[str]:
+        return self.region(label, "upper", model)
+
+    def region(self, label: Label, region: str, model: str | None = None) -> list[str]:
+        """`region` is "accept", "defer", "conflict" or "reject"."""
+        return self.approximations.members(label, model, region).tolist()
+
+    def to_arrow(self) -> pa.Table:
+        """One row per object, with its region in a column "model/class" for each of both."""
+        return self.approximations.table()
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        frame: pandas.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self.to_arrow())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary, with the ids of each class's lower and upper set beside its measures."""
+        models = {
+            model: {
+                "dependence": measures["dependence"],
+                "classes": {
+                    label: {**{side: self.region(label, side, model) for side in SIDES}, **sizes}
+                    for label, sizes in measures["classes"].items()
+                },
+            }
+            for model, measures in self.summary["models"].items()
+        }
+        return {**self.summary, "models": models}
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return (
+            f"<Snapshot of {summary['space']!r} at version {self.version}: "
+            f"{summary['objects']:,} objects, {len(summary['structures']):,} structures>"
+        )

@@ -1,0 +1,1 @@
+"""From commands to outcomes. Start with `processor`, then `intake` and `executing`."""

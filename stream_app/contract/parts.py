@@ -1,16 +1,16 @@
 """A change as one event, or as several parts that each fit a Kafka message."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
-from typing import Any
 
 import orjson
 from orjson import Fragment
 
 from stream_app.contract import MESSAGE_BYTES, roaring
-from stream_app.contract.id_lists import IdLists
 from stream_app.contract.merging import Event
+from stream_app.contract.pieces import IDS_AT_ONCE, fitting, id_lists
 from stream_app.core.change import Change
 from stream_app.core.kernels.roaring import serialize
 from stream_app.core.limits import Limits
@@ -20,8 +20,6 @@ from stream_app.core.objects.ids import Members
 _PIECE_BYTES = 250_000
 # Twenty Roaring containers, which are at most 220,000 bytes in base64.
 _PIECE_WORDS = 20 * 1024
-# Their positions are at most 180,000 bytes as a list.
-_PIECE_OBJECTS = 20_000
 
 
 def split(head: Event, change: Change, objects: int, limits: Limits) -> list[bytes]:
@@ -49,7 +47,7 @@ def split(head: Event, change: Change, objects: int, limits: Limits) -> list[byt
         part_with(len(text) + 1, field == "changes").setdefault(field, []).append(Fragment(text))
     for group, measures in (("models", change.models), ("structures", change.structures)):
         for name, measured in measures.items():
-            for classes, _ in _fitting(list(measured["classes"].items()), dict):
+            for classes, _ in fitting(list(measured["classes"].items()), _PIECE_BYTES, _as_object):
                 size = len(classes) + 6 * len(name) + 60
                 if parts and name in parts[-1]["measures"][group]:
                     free = 0
@@ -65,7 +63,7 @@ def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:
     for field, members in (("objects_added", change.joined), ("objects_removed", change.left)):
         for entry in _objects(members, as_roaring) if members else ():
             yield field, entry
-    pieces = _bitmaps if as_roaring else IdLists(_PIECE_BYTES)
+    pieces = _bitmaps if as_roaring else partial(id_lists, most_bytes=_PIECE_BYTES)
     nobody = b'"%b"' % roaring.EMPTY if as_roaring else b"[]"
     for moved in change.sets:
         both = zip_longest(pieces(moved.added), pieces(moved.removed), fillvalue=nobody)
@@ -88,9 +86,9 @@ def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
         yield from ({"ids": None, "positions": Fragment(each)} for each in _bitmaps(members))
         return
     ids = members.to_arrow()
-    # Listing millions at once would hold the interpreter, and with it every other partition.
-    for start in range(0, len(ids), _PIECE_OBJECTS):
-        for text, count in _fitting(ids.slice(start, _PIECE_OBJECTS).to_pylist(), list):
+    # The positions of that many are at most 180,000 bytes as a list.
+    for start in range(0, len(ids), IDS_AT_ONCE):
+        for text, count in fitting(ids.slice(start, IDS_AT_ONCE).to_pylist(), _PIECE_BYTES):
             positions = members.positions[start : start + count]
             listed = roaring.encode_positions(positions) if as_roaring else positions.tolist()
             yield {"ids": Fragment(text), "positions": listed}
@@ -105,12 +103,5 @@ def _bitmaps(members: Members) -> Iterator[bytes]:
             yield b'"%b"' % b64encode(serialize(piece, first))
 
 
-def _fitting(items: list[Any], container: Callable[[Any], Any]) -> Iterator[tuple[bytes, int]]:
-    """Runs of the items as JSON, each short enough, with how many items it holds."""
-    text = orjson.dumps(container(items))
-    if len(text) <= _PIECE_BYTES:
-        yield text, len(items)
-        return
-    step = max(1, int(0.8 * len(items) * _PIECE_BYTES / len(text)))
-    for start in range(0, len(items), step):
-        yield from _fitting(items[start : start + step], container)
+def _as_object(items: list[tuple[str, object]]) -> bytes:
+    return orjson.dumps(dict(items))

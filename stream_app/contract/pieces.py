@@ -1,0 +1,47 @@
+"""Long collections as pieces of JSON, each within a size."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import orjson
+
+from stream_app.core.kernels.bits import WORD, Positions, positions_of
+from stream_app.core.objects.ids import Members
+
+# Listing millions at once would hold the interpreter, and with it every other partition.
+IDS_AT_ONCE = 20_000
+# The positions of one such stretch of a set take at most 8 MB.
+_WORDS_AT_ONCE = 1 << 14
+
+
+def fitting(
+    items: list[Any] | Positions, most_bytes: int, encode: Callable[[Any], bytes] = orjson.dumps
+) -> Iterator[tuple[bytes, int]]:
+    """Runs of the items as JSON, each with how many items it holds. Any one item must fit."""
+    text = encode(items)
+    if len(text) <= most_bytes:
+        yield text, len(items)
+        return
+    step = max(1, int(0.8 * len(items) * most_bytes / len(text)))
+    for start in range(0, len(items), step):
+        yield from fitting(items[start : start + step], most_bytes, encode)
+
+
+def id_lists(members: Members, most_bytes: int) -> Iterator[bytes]:
+    """The members' ids in order. No list is empty, so there is none for no members."""
+    bits = members.bits
+    for first in range(0, len(bits), _WORDS_AT_ONCE):
+        positions = positions_of(bits[first : first + _WORDS_AT_ONCE]) + WORD * first
+        for start in range(0, len(positions), IDS_AT_ONCE):
+            some = positions[start : start + IDS_AT_ONCE]
+            if members.are_numbered:
+                runs = fitting(some + 1, most_bytes, _quoted_numbers)
+            else:
+                runs = fitting(members.ids.names(some), most_bytes)
+            yield from (text for text, _ in runs)
+
+
+def _quoted_numbers(numbers: Positions) -> bytes:
+    """Four times as quick as making a string of each."""
+    listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+    return b'["%b"]' % listed[1:-1].replace(b",", b'","')

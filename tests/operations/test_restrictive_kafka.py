@@ -12,9 +12,13 @@ from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka import guards, topics
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
+from stream_app.backends.kafka.marks import Mark
+from stream_app.backends.kafka.publisher import Publisher
 from stream_app.contract import chunks
 from stream_app.errors import Unavailable
-from tests.operations.operating import Stranger, complaints, connected, creation
+from stream_app.service.batch import Batch
+from stream_app.service.ports import Message
+from tests.operations.operating import Stranger, complaints, connected, creation, eventually
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +36,12 @@ def strict(tmp_path_factory):
     kafka.kill()
 
 
-def limit_rate(environment, bytes_per_second):
+def limit_rate(environment, bytes_per_second, side="producer"):
     """For the deployment's workers and clients together, which share a client id."""
     tool = program("java"), "-cp", kafka_classpath(), "kafka.admin.ConfigCommand"
     where = "--bootstrap-server", environment["ROUGHSTREAM_KAFKA"]
     who = "--client", environment["ROUGHSTREAM_PREFIX"]
-    run(*tool, *where, *who, "--alter", "--add-config", f"producer_byte_rate={bytes_per_second}")
+    run(*tool, *where, *who, "--alter", "--add-config", f"{side}_byte_rate={bytes_per_second}")
 
 
 def named_objects(count):
@@ -55,6 +59,17 @@ def test_a_send_and_a_publish_outlast_the_timeout_while_kafka_takes_them(unused,
         client.create(space, **named_objects(20_000), beta=0.1, encoding="roaring")
         assert client.snapshot(space).version == 1
         assert "fenced" not in worker.log_file.read_text()
+
+
+def test_a_fetch_that_a_quota_empties_is_asked_for_again(unused):
+    limit_rate(unused, 300_000, "consumer")
+    with opened(unused) as connection:
+        log = KafkaLog(connection)
+        mark, event = Mark(log.partitions), Message(b"s", bytes(800_000), {})
+        with closing(Publisher(log, 0)) as publisher:
+            publisher.publish(Batch(mark.uploads, events=[event]), mark)
+        eventually(lambda: log.committed(0))
+        assert [len(log.events(0, 0).records) for _ in range(5)] == [1] * 5
 
 
 def test_an_outcome_too_long_for_a_transaction_is_rejected_and_its_neighbours_are_not(

@@ -162,9 +162,14 @@ def _serve(
     async def live() -> None:
         await closing.wait()
         await asyncio.gather(_close(idle), *(producer.drop() for producer in list(producers)))
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
 
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.run(live())
+    # `asyncio.run` would start a thread as it ends, which Python may refuse at exit.
+    loop.run_until_complete(live())
+    loop.close()
 
 
 def _end(thread: threading.Thread, loop: asyncio.AbstractEventLoop, closing: asyncio.Event) -> None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.client.sending import creation
+from stream_app.client.writing import Writing
 from stream_app.core.description import Description
 from stream_app.core.inputs.validation import parse
 from stream_app.core.limits import LIMITS
@@ -26,9 +27,6 @@ from stream_app.tables.planning import (
     plan_space,
 )
 from stream_app.tables.reading import read_table
-
-if TYPE_CHECKING:
-    from stream_app.client.client import Client
 
 DEFAULT_BETA = 0.1
 DEFAULT_MODELS = ("consensus:0.8", "optimistic", "pessimistic")
@@ -94,7 +92,7 @@ def plan_addition(
 
 
 def load(
-    client: "Client",
+    client: Writing,
     space: str,
     plan: Plan,
     beta: float | None,
@@ -128,7 +126,7 @@ def load(
 
 
 def add_table(
-    client: "Client", space: str, table: Any, options: Mapping[str, Any], watcher: Watcher | None
+    client: Writing, space: str, table: Any, options: Mapping[str, Any], watcher: Watcher | None
 ) -> Loaded:
     snapshot, watcher = client.snapshot(space), watcher or Watcher()
     summary = snapshot.summary
@@ -149,7 +147,7 @@ class _Past:
     last: dict[str, tuple[int, str | None]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, client: "Client", space: str, version: int) -> "_Past":
+    def of(cls, client: Writing, space: str, version: int) -> "_Past":
         past = cls()
         for event in client.events(space, after=0).drain():
             if event["type"] == "changed" and event["version"] <= version:
@@ -163,7 +161,7 @@ class _Past:
 class _Sender:
     """A structure's command id comes from its name, so the space knows what it has had."""
 
-    client: "Client"
+    client: Writing
     space: str
     version: int
     existing: list[str]

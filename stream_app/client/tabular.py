@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from stream_app.client.loading import plan_addition, split_options
 from stream_app.client.sending import accepted
+from stream_app.client.writing import Writing
 from stream_app.core.analysis.results import Candidate
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.tables.objects import read_decision, read_ids
@@ -18,7 +19,6 @@ from stream_app.tables.rows import Rows, read_rows
 from stream_app.tables.table import listed
 
 if TYPE_CHECKING:
-    from stream_app.client.client import Client
     from stream_app.contract.outcomes import Changed, Duplicate
     from stream_app.core.change import Change
     from stream_app.core.space import Space
@@ -62,7 +62,7 @@ class Trial:
         return self._space.what_if(name, candidate.columns, candidate.relation)
 
 
-def replace(client: "Client", space: str, source: Any, options: Options) -> Corrected:
+def replace(client: Writing, space: str, source: Any, options: Options) -> Corrected:
     snapshot = client.snapshot(space)
     known = snapshot.summary["descriptions"]
     plan = plan_addition(source, options, snapshot.approximations.objects, known)
@@ -80,7 +80,7 @@ def replace(client: "Client", space: str, source: Any, options: Options) -> Corr
 
 
 def add_objects(
-    client: "Client",
+    client: Writing,
     space: str,
     source: Any,
     id: str | None,
@@ -107,14 +107,14 @@ def add_objects(
 
 
 def remove_objects(
-    client: "Client", space: str, source: Any, id: str, options: Options
+    client: Writing, space: str, source: Any, id: str, options: Options
 ) -> Corrected:
     table = _read(source, options)
     return Corrected([client.remove_objects(space, _ids(table, id))], list(table.notes))
 
 
 def label(
-    client: "Client", space: str, source: Any, id: str, decision: str, options: Options
+    client: Writing, space: str, source: Any, id: str, decision: str, options: Options
 ) -> Corrected:
     table = _read(source, options)
     ids, labels = _ids(table, id), read_decision(table.column(table.find(decision, "--decision")))

@@ -1,0 +1,137 @@
+"""The client's changes, one command each."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from stream_app.client.reading import Reading
+from stream_app.errors import NotFound
+from stream_app.service.ports import Event
+
+if TYPE_CHECKING:
+    from stream_app.contract.outcomes import Changed, Duplicate
+
+    Accepted = Changed | Duplicate
+
+
+class Guards(TypedDict, total=False):
+    """`id` makes a retry safe. `expected_version` refuses to act on any other version."""
+
+    id: str
+    expected_version: int
+
+
+class Writing(Reading):
+    """Each change waits for its outcome, and raises `Refusal` if that is a rejection.
+
+    A column is a list, or a NumPy, Arrow, pandas or Polars column.
+    """
+
+    def send(self, command: Mapping[str, Any] | bytes) -> Event:
+        """Send a command as the contract spells it. A rejection is returned, not raised."""
+        (outcome,) = self.send_all([command])
+        return outcome
+
+    def send_all(self, commands: Iterable[Mapping[str, Any] | bytes]) -> list[Event]:
+        """Like `send`, with many on their way at once."""
+        return list(self.send_each(commands))
+
+    def send_each(self, commands: Iterable[Mapping[str, Any] | bytes]) -> Iterator[Event]:
+        """Like `send_all` in bounded memory. Nothing is sent until the outcomes are read."""
+        from stream_app.client.sending import addressed
+
+        return self._backend.submit(map(addressed, commands))
+
+    def create(
+        self,
+        space: str,
+        decision: Any,
+        beta: float,
+        objects: Any = None,
+        models: Sequence[str] = ("optimistic", "pessimistic"),
+        min_support: int = 1,
+        encoding: str | None = None,
+        **guards: Unpack[Guards],
+    ) -> "Accepted":
+        """Without an `encoding`, a large space gets Roaring bitmaps and a small one id lists."""
+        from stream_app.client.sending import creation
+
+        fields = creation(decision, beta, objects, models, min_support, encoding)
+        return self._change("create_space", space, **fields, **guards)
+
+    def add(
+        self,
+        space: str,
+        name: str,
+        columns: Any,
+        relation: Mapping[str, Any] | None = None,
+        **guards: Unpack[Guards],
+    ) -> "Accepted":
+        """Add a structure of one column, or of several given as a mapping or a DataFrame."""
+        fields = _structure(name, columns, relation)
+        return self._change("add_structure", space, **fields, **guards)
+
+    def replace(
+        self,
+        space: str,
+        name: str,
+        columns: Any,
+        relation: Mapping[str, Any] | None = None,
+        **guards: Unpack[Guards],
+    ) -> "Accepted":
+        fields = _structure(name, columns, relation)
+        return self._change("replace_structure", space, **fields, **guards)
+
+    def remove(self, space: str, name: str, **guards: Unpack[Guards]) -> "Accepted":
+        return self._change("remove_structure", space, name=name, **guards)
+
+    def add_objects(
+        self,
+        space: str,
+        objects: Any,
+        decision: Any,
+        structures: Any,
+        **guards: Unpack[Guards],
+    ) -> "Accepted":
+        """`structures` has the new objects' values for every structure, in the form of `add`.
+
+        It may instead be one table, from which each structure takes its columns by name.
+        """
+        from stream_app.core.arguments import named_rows
+
+        known = {}
+        by_structure = structures.values() if isinstance(structures, Mapping) else [None]
+        if not all(isinstance(values, Mapping) for values in by_structure):
+            # The command itself is refused if there is no such space.
+            with suppress(NotFound):
+                known = self.summary(space)["descriptions"]
+        rows = named_rows(structures, known)
+        fields = {"objects": objects, "decision": decision, "structures": rows}
+        return self._change("add_objects", space, **fields, **guards)
+
+    def remove_objects(self, space: str, objects: Any, **guards: Unpack[Guards]) -> "Accepted":
+        return self._change("remove_objects", space, objects=objects, **guards)
+
+    def label_objects(
+        self, space: str, labels: Mapping[Any, Any], **guards: Unpack[Guards]
+    ) -> "Accepted":
+        """Set labels by object id. `None` takes one back."""
+        from stream_app.client.sending import by_id
+
+        return self._change("label_objects", space, labels=by_id(labels), **guards)
+
+    def _change(self, type: str, space: str, **fields: Any) -> "Accepted":
+        from stream_app.client.sending import accepted
+
+        return accepted(self.send({"type": type, "space": space, **fields}))
+
+
+def _structure(name: str, columns: Any, relation: Mapping[str, Any] | None) -> dict[str, Any]:
+    from stream_app.core.arguments import checked_name, checked_relation, named_columns
+
+    named, checked = (
+        named_columns(columns, checked_name("structure", name)),
+        checked_relation(relation),
+    )
+    chosen = {} if checked is None else {"relation": checked.model_dump(exclude_none=True)}
+    return {"name": name, "columns": named, **chosen}

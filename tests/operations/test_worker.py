@@ -14,7 +14,7 @@ import pytest
 
 from scripts.servers import Redis, Worker
 from stream_app import BadInput
-from stream_app.backends.kafka.monitoring import serving_health
+from stream_app.backends.kafka.health import serving_health
 from tests.operations.operating import (
     HURRIED,
     PATIENCE,

@@ -13,8 +13,9 @@ from stream_app.backends.deployment import Deployment, variable
 from stream_app.backends.kafka import guards, metrics, waiting
 from stream_app.backends.kafka.agents import App
 from stream_app.backends.kafka.connection import Connection
+from stream_app.backends.kafka.health import serving_health
 from stream_app.backends.kafka.log import KafkaLog
-from stream_app.backends.kafka.monitoring import log_as_json, serving_health
+from stream_app.backends.kafka.log_lines import log_as_json
 from stream_app.backends.kafka.owner import Owner
 from stream_app.backends.kafka.publisher import Fenced
 from stream_app.backends.redis import RedisCache

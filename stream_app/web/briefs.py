@@ -11,7 +11,7 @@ from stream_app.service.ports import Event
 MOST_CLASSES = 50
 
 
-class Moved(TypedDict):
+class MovedCounts(TypedDict):
     added: int
     removed: int
 
@@ -32,7 +32,7 @@ class Brief(TypedDict):
     objects: NotRequired[int]
     partial: NotRequired[bool]
     models: NotRequired[dict[str, Measures]]
-    moved: NotRequired[dict[str, dict[str, dict[str, Moved]]]]
+    moved: NotRequired[dict[str, dict[str, dict[str, MovedCounts]]]]
 
 
 def brief(event: Event, label: str | None) -> Brief:
@@ -62,13 +62,13 @@ def brief(event: Event, label: str | None) -> Brief:
     return head
 
 
-def _moved(changes: list[Event], classes: set[str]) -> dict[str, dict[str, dict[str, Moved]]]:
+def _moved(changes: list[Event], classes: set[str]) -> dict[str, dict[str, dict[str, MovedCounts]]]:
     """An event that came in parts may list one set several times."""
-    moved: dict[str, dict[str, dict[str, Moved]]] = {}
+    moved: dict[str, dict[str, dict[str, MovedCounts]]] = {}
     for change in changes:
         if change["class"] in classes:
             sides = moved.setdefault(change["model"], {}).setdefault(change["class"], {})
-            counts = sides.setdefault(change["set"], Moved(added=0, removed=0))
+            counts = sides.setdefault(change["set"], MovedCounts(added=0, removed=0))
             counts["added"] += _count(change["added"])
             counts["removed"] += _count(change["removed"])
     return moved

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stream_app.errors import quoted
-from stream_app.web.problems import Refused, respond
+from stream_app.web.problems import HttpError, respond
 
 _LOOPBACK = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _POLICY = (
@@ -52,19 +52,20 @@ class Guard:
         refusal = self._refusal(Headers(scope=scope), is_api)
         await (respond(refusal) if refusal else self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, headers: Headers, is_api: bool) -> Refused | None:
+    def _refusal(self, headers: Headers, is_api: bool) -> HttpError | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if self._token is None and not _LOOPBACK.fullmatch(host):
             advice = "use localhost, or start the server with a token"
-            return Refused(403, "forbidden", f"the host {quoted(host)} is not loopback; {advice}")
+            return HttpError(403, "forbidden", f"the host {quoted(host)} is not loopback; {advice}")
         if not is_api:
             return None
         same_origin = origin in (None, f"http://{host}", f"https://{host}")
         if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-            return Refused(403, "forbidden", "another site's page cannot use this API")
+            return HttpError(403, "forbidden", "another site's page cannot use this API")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self._token is None or (
             scheme.lower() == "bearer" and compare_digest(given.encode(), self._token.encode())
         ):
             return None
-        return Refused(401, "unauthorized", "send the server's token as 'Authorization: Bearer …'")
+        advice = "send the server's token as 'Authorization: Bearer …'"
+        return HttpError(401, "unauthorized", advice)

@@ -14,7 +14,7 @@ from stream_app.core.kernels.bits import WORD, Positions, pack, positions_of
 from stream_app.errors import Code
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.read.summary import Summary
-from stream_app.web.problems import Refused
+from stream_app.web.problems import HttpError
 
 Region = Literal["accept", "defer", "conflict", "reject"]
 
@@ -62,7 +62,8 @@ def show(snapshot: Snapshot, offset: int, limit: int | None) -> dict[str, Any]:
     end = objects if limit is None else min(objects, offset + limit)
     if end - offset > most:
         advice = f"give a limit of at most {most:,}, or ask for the summary"
-        raise Refused(422, Code.LIMIT_EXCEEDED, f"{end - offset:,} objects are too many; {advice}")
+        reason = f"{end - offset:,} objects are too many; {advice}"
+        raise HttpError(422, Code.LIMIT_EXCEEDED, reason)
     if limit is None and not offset:
         return snapshot.to_dict()
     chosen = np.zeros(WORD * len(held.present), np.bool_)

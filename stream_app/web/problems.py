@@ -18,7 +18,7 @@ class Problem(TypedDict):
     message: str
 
 
-class Refused(RoughstreamError):
+class HttpError(RoughstreamError):
     """A request that the HTTP layer itself turns down."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
@@ -51,7 +51,7 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
 def describe(error: RoughstreamError) -> tuple[int, Problem]:
-    if isinstance(error, Refused):
+    if isinstance(error, HttpError):
         status, code = error.status, error.code
     elif isinstance(error, errors.Refusal):
         status, code = 422, error.code

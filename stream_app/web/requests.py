@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stream_app.errors import BadInput, Code
-from stream_app.web.problems import Refused
+from stream_app.web.problems import HttpError
 
 # Browsers resolve "." and ".." in a path, even when they are percent-encoded.
 _DOTS = {"@.": ".", "@..": ".."}
@@ -48,7 +48,8 @@ class AtVersion(Parameters):
 
 
 async def body_within(request: Request, limit: int) -> AsyncIterator[bytes]:
-    too_large = Refused(413, Code.LIMIT_EXCEEDED, f"the body is over the limit of {limit:,} bytes")
+    reason = f"the body is over the limit of {limit:,} bytes"
+    too_large = HttpError(413, Code.LIMIT_EXCEEDED, reason)
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     size = 0

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import secrets
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from stream_app.errors import BadInput, quoted
+from stream_app.files import replacing
 
 EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
@@ -30,20 +30,8 @@ def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise BadInput(f"{quoted(path.name)} must end in one of {', '.join(_WRITERS)}.")
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            try:
-                write(table, file)
-                file.flush()
-                os.fsync(file.fileno())
-                file.close()
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        cause = error.strerror or error
-        raise BadInput(f"Cannot write {quoted(str(path), 300)}: {cause}.") from None
+    with replacing(path) as file:
+        write(table, file)
 
 
 def _flat(cells: pa.ChunkedArray) -> pa.ChunkedArray:

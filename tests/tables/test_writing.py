@@ -62,3 +62,13 @@ def test_a_table_too_large_for_excel_leaves_the_old_file(tmp_path, cells):
 def test_a_bad_path_is_named(tmp_path, name, message):
     with pytest.raises(BadInput, match=message):
         write_table(TABLE, tmp_path / name)
+
+
+def test_a_link_is_followed_and_a_folder_is_refused(tmp_path):
+    link, folder = tmp_path / "link.parquet", tmp_path / "folder.csv"
+    link.symlink_to(tmp_path / "target")
+    write_table(TABLE, link)
+    assert parquet.read_table(tmp_path / "target").num_rows == TABLE.num_rows
+    folder.mkdir()
+    with pytest.raises(BadInput, match="not a plain file"):
+        write_table(TABLE, folder)

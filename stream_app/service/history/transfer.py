@@ -4,13 +4,11 @@ The first line names the space and its latest version. Each later line holds one
 as JSON or as Arrow in base64, the measures that it led to, and a checksum.
 """
 
-import os
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from itertools import islice
 from operator import index
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import orjson
@@ -20,6 +18,7 @@ from stream_app.contract import FORMAT, IMPORTED, codec, commands, ipc
 from stream_app.contract.digest import digest
 from stream_app.core.settings import Bins
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
+from stream_app.files import replacing
 from stream_app.service.history.replay import accepted, no_such_version
 from stream_app.service.ports import Backend, Event, Log, Message, Progress
 
@@ -41,18 +40,8 @@ def export_file(log: Log, space: str, path: Path, progress: Progress) -> int:
         damage = DamagedLog(f"{error}; only the {versions} versions before that were exported")
     if not versions:
         raise damage or no_such_version(space, 1, 0)
-    try:
-        if path.exists() and not path.is_file():
-            raise BadInput(f"Cannot write {quoted(str(path), 300)}: it is not a plain file.")
-        # An earlier backup is replaced only by a whole one.
-        with TemporaryDirectory(dir=path.resolve().parent) as folder:
-            with Path(folder, "log").open("wb") as file:
-                file.writelines(_lines(log, space, versions, progress))
-                file.flush()
-                os.fsync(file.fileno())
-            Path(file.name).replace(path.resolve())
-    except OSError as error:
-        raise BadInput(f"Cannot write {quoted(str(path), 300)}: {error.strerror}.") from None
+    with replacing(path) as file:
+        file.writelines(_lines(log, space, versions, progress))
     if damage:
         raise damage
     return versions

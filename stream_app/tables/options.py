@@ -109,7 +109,19 @@ class ColumnOptions:
         if (error := self.relative_error) is not None:
             usable = error == 0 or 1e-12 <= error < 1
             _require(usable, "--relative-error", "0, or from 1e-12 to below 1", error)
-        _require(0 <= self.similarity <= 1, "--similarity", "from 0 to 1", self.similarity)
-        _require(0.5 < self.min_agree <= 1, "--min-agree", "above 0.5, at most 1", self.min_agree)
-        for flag, share in (("--max-oppose", self.max_oppose), ("--max-unknown", self.max_unknown)):
-            _require(0 <= share < 0.5, flag, "from 0 to below 0.5", share)
+        self.tolerance()
+
+    def tolerance(self) -> dict[str, Any]:
+        """The relation for intervals, checked by the engine's rules."""
+        # Both are slow to import, and `--help` only lists the options.
+        from pydantic import ValidationError
+
+        from stream_app.core.settings import Tolerance
+
+        try:
+            return Tolerance.model_validate(self, strict=False, from_attributes=True).model_dump()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            flag = f"--{fault['loc'][0]}".replace("_", "-")
+            expected = fault["msg"].removeprefix("Input should be ")
+            raise BadInput(f"{flag} must be {expected}, not {quoted(fault['input'])}.") from None

@@ -71,13 +71,6 @@ class StructureMaker:
             else numbers_as_intervals(member.values, self.table.column(member.name), None)
             for member in members
         }
-        relation = {
-            "kind": "tolerance",
-            "similarity": options.similarity,
-            "min_agree": options.min_agree,
-            "max_oppose": options.max_oppose,
-            "max_unknown": options.max_unknown,
-        }
         source = self._source(dict.fromkeys(columns, "interval"))
         note = f"intervals, tolerance at similarity {options.similarity}"
         if ends := {member.name: list(member.ends) for member in members if member.ends}:
@@ -85,7 +78,7 @@ class StructureMaker:
         if options.relative_error and len(ends) < len(members):
             source["relative_error"] = options.relative_error
             note += f", plain numbers ±{100 * options.relative_error:g}%"
-        return PlannedStructure(name, columns, relation, source, note)
+        return PlannedStructure(name, columns, options.tolerance(), source, note)
 
     def _source(self, kinds: dict[str, str]) -> dict[str, Any]:
         source: dict[str, Any] = {"kinds": kinds}

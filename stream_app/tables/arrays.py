@@ -1,4 +1,4 @@
-"""Moves values between Python, NumPy and Arrow through their buffers.
+"""Steps on Arrow arrays that do without pandas.
 
 `pa.array`, `to_numpy` and any Python scalar given to a kernel import pandas if it is installed,
 which takes as long as reading a million rows. A clean CSV file is read with these instead.
@@ -12,17 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stream_app.core.kernels.arrow import text_of
+
 
 def strings(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
-
-
-def from_numpy(numbers: NDArray[Any]) -> pa.Array:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+    return text_of([text.encode(errors="replace").decode() for text in texts]).cast(pa.string())
 
 
 def present(numbers: pa.Array) -> NDArray[Any]:

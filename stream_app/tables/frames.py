@@ -1,7 +1,6 @@
 """Reads tables whose columns already have types: DataFrames, dicts and Parquet."""
 
 import datetime
-import math
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from stream_app.core.objects.spelling import spelled
 from stream_app.errors import BadInput, quoted
 from stream_app.tables import limits
 from stream_app.tables.layout import HEAD_ROWS
@@ -103,16 +103,8 @@ def _to_arrow(name: object, values: Any) -> pa.ChunkedArray:
 def cell_text(cell: object, decimal: str = ".") -> str | None:
     """A cell of a column of mixed types, as it would be typed in a CSV file."""
     match cell:
-        case None:
-            return None
-        case bool():
-            return str(cell).lower()
-        case float() if math.isnan(cell):
-            return None
-        case float() if cell.is_integer() and abs(cell) < 2**53:
-            return str(int(cell))
-        case float():
-            return str(cell).replace(".", decimal)
+        case None | bool() | float():
+            return (text := spelled(cell)) and text.replace(".", decimal)
         case datetime.datetime() if cell.time() == datetime.time():
             return cell.date().isoformat()
         case [low, high]:

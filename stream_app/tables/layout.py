@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stream_app.core.kernels.arrow import arrow_of
 from stream_app.errors import BadInput, quoted
-from stream_app.tables.arrays import from_numpy, present, strings
+from stream_app.tables.arrays import present, strings
 from stream_app.tables.numerals import usual_decimal
 from stream_app.tables.options import ReadOptions
 from stream_app.tables.table import MISSING_MARKERS, PADDING, Table, column_names, listed, tidy
@@ -112,7 +113,7 @@ def _rows_holding(columns: Sequence[pa.ChunkedArray], texts: Sequence[str]) -> N
     rows = np.arange(len(columns[0]))
     for cells, text in zip(columns, texts, strict=True):
         if len(rows):
-            candidates = cells if len(rows) == len(cells) else cells.take(from_numpy(rows))
+            candidates = cells if len(rows) == len(cells) else cells.take(arrow_of(rows))
             rows = rows[present(pc.indices_nonzero(_holds(candidates, text)))]
     return rows
 
@@ -156,7 +157,7 @@ def assemble(
     # With one column, a blank row cannot be told from a missing value, and rows must not shift.
     if len(columns) > 1 and len(blank := blank_rows(columns)):
         filled = np.delete(np.arange(len(row_numbers)), blank)
-        columns = [cells.take(from_numpy(filled)) for cells in columns]
+        columns = [cells.take(arrow_of(filled)) for cells in columns]
         row_numbers = np.asarray(row_numbers)[filled].tolist()
     by_name = {names[position]: cells for position, cells in zip(kept, columns, strict=True)}
     table = Table(by_name, options, row_numbers, layout.usual_decimal, tuple(notes))

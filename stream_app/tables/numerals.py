@@ -6,16 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from stream_app.tables.arrays import (
-    except_where,
-    first_true,
-    from_numpy,
-    is_true,
-    only_where,
-    present,
-)
+from stream_app.core.kernels.arrow import arrow_of, buffers_of
+from stream_app.tables.arrays import except_where, first_true, is_true, only_where, present
 from stream_app.tables.table import EITHER_MARK, Column, tidy
 from stream_app.tables.words import Words
 
@@ -71,28 +64,21 @@ def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
-def _layout(texts: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
-    """Where each text starts, then where the last ends; and the bytes that hold them."""
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return starts, np.frombuffer(data or b"", np.int8)
-
-
 def _single_digits(cells: pa.ChunkedArray) -> pa.Array | None:
     """Discretised tables are all single digits, which need no parsing."""
     if cells.null_count:
         return None
     parts = []
-    for starts, data in map(_layout, filter(len, cells.chunks)):
-        digits = data[starts[0] : starts[-1]] - np.int8(ord("0"))
-        if not (np.diff(starts) == 1).all() or digits.view(np.uint8).max() > 9:
+    for starts, data in map(buffers_of, filter(len, cells.chunks)):
+        digits = data[starts[0] :] - np.uint8(ord("0"))
+        if not (np.diff(starts) == 1).all() or digits.max() > 9:
             return None
         parts.append(digits)
-    return from_numpy(np.concatenate(parts))
+    return arrow_of(np.concatenate(parts).view(np.int8))
 
 
 def _has_leading_zero(texts: pa.Array) -> bool:
-    starts, data = _layout(texts)
+    starts, data = buffers_of(texts)
     return bool((data.take(starts[:-1][np.diff(starts) > 1]) == ord("0")).any())
 
 

@@ -43,8 +43,9 @@ def text_from_buffers(offsets: NDArray[np.int64], data: Any) -> pa.LargeStringAr
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
-def buffers_of(text: pa.LargeStringArray) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+def buffers_of(text: pa.Array) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """Where each value starts and ends, and the UTF-8 bytes that those offsets point into."""
     _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64, text.offset + len(text) + 1)[text.offset :]
+    kind = np.int32 if text.type == pa.string() else np.int64
+    bounds = np.frombuffer(offsets, kind, text.offset + len(text) + 1)[text.offset :]
     return bounds, np.frombuffer(data or b"", np.uint8, bounds[-1])

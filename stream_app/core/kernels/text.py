@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.arrow import arrow_of, numbers_of
+from stream_app.core.kernels.arrow import arrow_of, buffers_of, numbers_of
 from stream_app.core.kernels.bits import Integers, widened
 from stream_app.core.kernels.compiled import kernel, readonly
 from stream_app.core.kernels.instructions import eight_bytes
@@ -37,20 +37,17 @@ def code_text(column: pa.Array) -> tuple[Integers, list[Any]]:
 
 
 def _code_short(column: pa.Array) -> tuple[Integers, list[Any]] | None:
-    validity, offsets, text = (buffer or b"" for buffer in column.buffers())
-    kind = np.dtype(np.int32 if column.type == pa.string() else np.int64)
-    bounds = readonly(np.frombuffer(offsets, kind, len(column) + 1, column.offset * kind.itemsize))
-    data = readonly(np.frombuffer(text, np.uint8, bounds[-1]))
+    bounds, data = map(readonly, buffers_of(column))
     sizes = allocate((len(column),), np.uint8)
     words = _measure(bounds, sizes) // 8 + 1
     if words > _MOST_WORDS:
         return None
     if column.null_count:
-        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+        valid = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
         np.maximum(sizes, (valid[column.offset :][: len(sizes)] ^ 1) * np.uint8(_NULL), out=sizes)
 
     # Whole words are read, so the last cells are read from a copy with room after its end.
-    near_end = int(bounds.searchsorted(kind.type(len(data) - 8 * words)))
+    near_end = int(bounds.searchsorted(bounds.dtype.type(len(data) - 8 * words)))
     ending = readonly(widened(data[bounds[near_end] :], len(data) - bounds[near_end] + 8 * words))
     codes, firsts = allocate(sizes.shape, np.uint16), np.empty(_FEW_VALUES, np.int64)
     code_in, known = np.zeros(1 << _SLOT_BITS, np.uint16), np.empty((_FEW_VALUES, words), np.uint64)

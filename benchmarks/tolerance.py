@@ -12,22 +12,22 @@ import numpy as np
 from numba import njit, prange
 
 from benchmarks.racing import Work, race, require_equal
+from stream_app.core.kernels.intervals.arrays import ClassCounts, Floats, Integers, MissLimits
+from stream_app.core.kernels.threads import CORES
 from stream_app.core.relations.tolerance import Thresholds, count_tolerated
-from stream_app.core.relations.tolerance.arrays import Counts, Floats, Integers
-from stream_app.core.relations.tolerance.threads import CORES
-from stream_app.core.relations.tolerance.thresholds import Limits, limits_for
+from stream_app.core.relations.tolerance.thresholds import miss_limits
 
 THRESHOLDS = Thresholds(Fraction("0.5"), Fraction("0.6"), Fraction("0.4"), Fraction("0.2"))
 RELATIVE_ERROR = 0.05
 CLASSES = 2
 TURNS = 5
-# Members per step of the vectorised loop: with eight columns, they fit the first-level cache.
+# WeightedRows per step of the vectorised loop: with eight columns, they fit the first-level cache.
 STRIP = 256
 
 
 @njit(parallel=True, cache=True)
 def pair_by_pair(
-    cells: Floats, labels: Integers, similarity: float, limits: Limits, counts: Counts
+    cells: Floats, labels: Integers, similarity: float, limits: MissLimits, counts: ClassCounts
 ) -> None:
     """The definition as a compiled loop without branches or division. Ties are left to floats."""
     size, columns, _ = cells.shape
@@ -47,7 +47,7 @@ def pair_by_pair(
 
 @njit(parallel=True, cache=True)
 def strip_by_strip(
-    cells: Floats, labels: Integers, similarity: float, limits: Limits, counts: Counts
+    cells: Floats, labels: Integers, similarity: float, limits: MissLimits, counts: ClassCounts
 ) -> None:
     """The same loop, with cells laid out [column, end, row] so that it compiles to SIMD."""
     columns, _, size = cells.shape
@@ -75,23 +75,25 @@ def strip_by_strip(
 
 
 @njit(cache=True)
-def _within(limits: Limits, misses: int, unknown: int) -> bool:
+def _within(limits: MissLimits, misses: int, unknown: int) -> bool:
     opposed = misses - unknown
     return (misses <= limits.misses) & (opposed <= limits.opposed) & (unknown <= limits.unknown)
 
 
-def all_pairs(loop: Callable[..., None], cells: Floats, columns: int, labels: Integers) -> Counts:
+def all_pairs(
+    loop: Callable[..., None], cells: Floats, columns: int, labels: Integers
+) -> ClassCounts:
     counts = np.zeros((len(labels), CLASSES), np.uint32)
-    loop(cells, labels, float(THRESHOLDS.similarity), limits_for(THRESHOLDS, columns), counts)
+    loop(cells, labels, float(THRESHOLDS.similarity), miss_limits(THRESHOLDS, columns), counts)
     return counts
 
 
-def fast(columns: list[Floats], queries: Integers, members: Integers) -> Callable[[], Counts]:
+def fast(columns: list[Floats], queries: Integers, members: Integers) -> Callable[[], ClassCounts]:
     labels = members % CLASSES
     return partial(count_tolerated, columns, THRESHOLDS, queries, members, labels, CLASSES)
 
 
-def timed(*works: Work) -> tuple[list[Counts], list[float]]:
+def timed(*works: Work) -> tuple[list[ClassCounts], list[float]]:
     """Return each one's answer and its best time. None needs setting up."""
     ready = {str(index): partial(lambda work: work, work) for index, work in enumerate(works)}
     outcomes = race(ready, TURNS).values()

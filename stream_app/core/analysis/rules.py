@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from stream_app.core.analysis.conditions import describe
 from stream_app.core.kernels.arrow import arrow_of, text_of
 from stream_app.core.kernels.bits import LOWER, WORD, Positions, bit_at, widened
+from stream_app.core.kernels.distinct import number_distinct
 from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
-from stream_app.core.relations.tolerance.distinct import number_distinct
 from stream_app.core.relations.tolerance.granules import Neighbourhoods
 from stream_app.core.state import State
 from stream_app.core.structure import Structure

@@ -4,9 +4,8 @@ With similarity threshold λ > 0, give the cell [l, h] a size span [λ(h - l), h
 position span [l + λh, h + λl]. Two cells agree exactly when both pairs of spans overlap,
 points included. So every cell is a rectangle, and agreement is intersection:
 
-1. `cells` keeps one of each group of interchangeable cells;
-2. `rectangles` replaces the corners by integer ranks, asking `exact` about near ties;
-3. `sweep` (one column) or `bitsets` (several) counts over the distinct rows.
+1. `rectangles` gives each group of interchangeable cells its corners, as exact integer ranks;
+2. `counting` counts the intersections over the distinct rows, within the `thresholds`.
 """
 
 from stream_app.core.relations.tolerance.cost import estimate_seconds

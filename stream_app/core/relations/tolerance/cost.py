@@ -5,14 +5,13 @@ from math import ceil
 
 import numpy as np
 
-from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Floats, Integers, Words, for_kernels
-from stream_app.core.relations.tolerance.bitsets import rows_per_tile
-from stream_app.core.relations.tolerance.cells import worth_anchoring
-from stream_app.core.relations.tolerance.distinct import mix, number_distinct
-from stream_app.core.relations.tolerance.lanes import LANES
-from stream_app.core.relations.tolerance.sweep import classes_per_batch
-from stream_app.core.relations.tolerance.thresholds import Thresholds, limits_for
+from stream_app.core.kernels.distinct import mix_rows, number_distinct
+from stream_app.core.kernels.intervals.arrays import Floats, Integers, for_kernels
+from stream_app.core.kernels.intervals.bitsets import rows_per_tile
+from stream_app.core.kernels.intervals.grouping import worth_anchoring
+from stream_app.core.kernels.intervals.lanes import LANES
+from stream_app.core.kernels.intervals.sweep import classes_per_batch
+from stream_app.core.relations.tolerance.thresholds import Thresholds, miss_limits
 
 # Seconds, fitted on two AMD EPYC cores with AVX-512.
 _PER_COLUMN = 1e-4
@@ -86,17 +85,9 @@ def _repeats_of_comparable_rows(columns: Sequence[Floats], thresholds: Threshold
     """
     hashes, gaps = np.zeros(len(columns[0]), np.uint64), np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        _take_census(for_kernels(column), thresholds.similarity > 0, hashes, gaps)
-    comparable = gaps <= limits_for(thresholds, len(columns)).unknown
+        missing = np.isnan(column[:, :1])
+        gaps += missing[:, 0]
+        # At similarity 0, only the gaps tell rows apart.
+        mix_rows(for_kernels(column if thresholds.similarity else missing).view(np.int64), hashes)
+    comparable = gaps <= miss_limits(thresholds, len(columns)).unknown
     return np.unique(hashes[comparable], return_counts=True)[1]
-
-
-@kernel
-def _take_census(cells: Floats, values_matter: bool, hashes: Words, gaps: Integers) -> None:
-    bits = cells.view(np.int64)
-    for row in range(len(cells)):
-        missing = np.isnan(cells[row, 0])
-        gaps[row] += missing
-        hashes[row] = mix(hashes[row], 1 + missing)
-        if values_matter:
-            hashes[row] = mix(mix(hashes[row], bits[row, 0]), bits[row, 1])

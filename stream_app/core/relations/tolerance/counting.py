@@ -6,22 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.relations.tolerance.arrays import (
-    Counts,
+from stream_app.core.kernels.distinct import number_distinct
+from stream_app.core.kernels.intervals.arrays import (
+    SIZE_END,
+    ClassCounts,
     Flags,
     Floats,
     Integers,
-    Members,
     Ranks,
+    WeightedRows,
     for_kernels,
 )
-from stream_app.core.relations.tolerance.bitsets import count_by_bitsets
-from stream_app.core.relations.tolerance.cells import group_cells, worth_anchoring
-from stream_app.core.relations.tolerance.distinct import number_distinct
-from stream_app.core.relations.tolerance.rectangles import SIZE_END, rectangles_of
-from stream_app.core.relations.tolerance.sweep import count_by_sweep
-from stream_app.core.relations.tolerance.threads import in_parallel
-from stream_app.core.relations.tolerance.thresholds import Thresholds, limits_for
+from stream_app.core.kernels.intervals.bitsets import count_by_bitsets
+from stream_app.core.kernels.intervals.grouping import worth_anchoring
+from stream_app.core.kernels.intervals.sweep import count_by_sweep
+from stream_app.core.kernels.threads import in_parallel
+from stream_app.core.relations.tolerance.rectangles import rectangles_of
+from stream_app.core.relations.tolerance.thresholds import Thresholds, miss_limits
 
 
 def count_tolerated(
@@ -31,7 +32,7 @@ def count_tolerated(
     members: Integers,
     labels: NDArray[np.integer[Any]],
     classes: int,
-) -> Counts:
+) -> ClassCounts:
     """Return, for each query and class, how many members of that class the query tolerates.
 
     A column has a row (low, high) for each object: finite with low <= high, or both NaN where
@@ -48,15 +49,14 @@ def count_tolerated(
 
     def prepare(column: Floats) -> tuple[Ranks, Ranks]:
         cells = for_kernels(column if involved is None else column.take(involved, axis=0))
-        numbers, distinct = group_cells(cells, thresholds.similarity, anchors, threaded=alone)
-        return numbers, rectangles_of(distinct, thresholds.similarity, threaded=alone)
+        return rectangles_of(cells, thresholds.similarity, anchors, threaded=alone)
 
     prepared = in_parallel(prepare, columns, steps=len(many) * len(columns))
     rectangles = [column for _, column in prepared]
     row_of, rows = _distinct_rows([numbers for numbers, _ in prepared], len(rectangles[0]))
     del prepared
 
-    limits = limits_for(thresholds, len(columns))
+    limits = miss_limits(thresholds, len(columns))
     gaps = sum(column[:, SIZE_END].take(rows[:, at]) == 0 for at, column in enumerate(rectangles))
     comparable = np.asarray(gaps) <= limits.unknown
     query_rows, member_rows = _pick(row_of, queries), _pick(row_of, members)
@@ -113,11 +113,11 @@ def _distinct_rows(columns: Sequence[Ranks], first_column_cells: int) -> tuple[R
     return numbers, matrix if len(firsts) == len(matrix) else matrix.take(firsts, axis=0)
 
 
-def _weigh(rows: Ranks, labels: NDArray[np.integer[Any]], comparable: Flags) -> Members:
+def _weigh(rows: Ranks, labels: NDArray[np.integer[Any]], comparable: Flags) -> WeightedRows:
     pairs = labels.astype(np.int64)
     pairs <<= 32
     pairs |= rows
     pairs, weights = np.unique(pairs, return_counts=True)
     kept = comparable[pairs & 0xFFFFFFFF]
     pairs = pairs[kept]
-    return Members(pairs & 0xFFFFFFFF, pairs >> 32, weights[kept])
+    return WeightedRows(pairs & 0xFFFFFFFF, pairs >> 32, weights[kept])

@@ -4,6 +4,8 @@ from fractions import Fraction
 from math import floor
 from typing import NamedTuple
 
+from stream_app.core.kernels.intervals.arrays import MissLimits
+
 
 class Thresholds(NamedTuple):
     """λ in [0, 1], then shares of the columns: one in (0.5, 1] and two in [0, 0.5)."""
@@ -14,16 +16,8 @@ class Thresholds(NamedTuple):
     max_unknown: Fraction
 
 
-class Limits(NamedTuple):
-    """The most columns in which a tolerant pair may fail to agree, in all and for each reason."""
-
-    misses: int
-    opposed: int
-    unknown: int
-
-
-def limits_for(thresholds: Thresholds, columns: int) -> Limits:
+def miss_limits(thresholds: Thresholds, columns: int) -> MissLimits:
     misses = floor((1 - thresholds.min_agree) * columns)
     opposed = min(misses, floor(thresholds.max_oppose * columns))
     unknown = min(misses, floor(thresholds.max_unknown * columns))
-    return Limits(min(misses, opposed + unknown), opposed, unknown)
+    return MissLimits(min(misses, opposed + unknown), opposed, unknown)

@@ -1,11 +1,11 @@
-"""The ends of a cell's size and position spans, and bounds on them in floats."""
+"""Floats on either side of a span's end, which is a weighted sum of a cell's two decimals."""
 
 from fractions import Fraction
 
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Floats
+from stream_app.core.kernels.intervals.arrays import Floats
 
 # What multiplies a cell's (low, high) to give the start of a span, and what gives its end.
 Weights = tuple[tuple[Fraction, Fraction], tuple[Fraction, Fraction]]
@@ -14,14 +14,6 @@ Weights = tuple[tuple[Fraction, Fraction], tuple[Fraction, Fraction]]
 _RELATIVE_ERROR = 2.0**-50
 # Covers underflow, where errors stop being relative.
 _TINY = 1e-290
-
-
-def size_weights(similarity: Fraction) -> Weights:
-    return (-similarity, similarity), (Fraction(-1), Fraction(1))
-
-
-def position_weights(similarity: Fraction) -> Weights:
-    return (Fraction(1), similarity), (similarity, Fraction(1))
 
 
 def in_floats(weights: Weights) -> Floats:

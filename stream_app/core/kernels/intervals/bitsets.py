@@ -13,18 +13,21 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import (
-    Counts,
+from stream_app.core.kernels.instructions import popcount
+from stream_app.core.kernels.intervals.arrays import (
+    SIZE_END,
+    ClassCounts,
     Flags,
     Integers,
-    Members,
+    MissLimits,
     Ranks,
+    WeightedRows,
     Words,
+    rank_bound,
 )
-from stream_app.core.relations.tolerance.lanes import (
+from stream_app.core.kernels.intervals.lanes import (
     LANES,
     Lanes,
-    count_bits,
     count_lanes,
     empty_sets,
     every_lane,
@@ -32,9 +35,7 @@ from stream_app.core.relations.tolerance.lanes import (
     load,
     store,
 )
-from stream_app.core.relations.tolerance.rectangles import SIZE_END, rank_bound
-from stream_app.core.relations.tolerance.threads import in_parallel, shares
-from stream_app.core.relations.tolerance.thresholds import Limits
+from stream_app.core.kernels.threads import even_slices, in_parallel
 
 _CELLS_PER_TILE = 1 << 17
 _FEWEST_ROWS_PER_TILE = 2048
@@ -83,9 +84,9 @@ def count_by_bitsets(
     columns: Sequence[Ranks],
     rows: Integers,
     queries: Integers,
-    members: Members,
-    limits: Limits,
-    counts: Counts,
+    members: WeightedRows,
+    limits: MissLimits,
+    counts: ClassCounts,
 ) -> None:
     """Fill a row of `counts` for each of `queries`; rows[r, c] is a rectangle of column c."""
     offsets = np.cumsum([0, *map(len, columns)])
@@ -105,10 +106,10 @@ def count_by_bitsets(
         _count_tile(tile, lineup, rectangles, bound, limits, block, scratch, counts[part])
 
     steps = len(queries) * len(columns) * (1 + len(lineup.labels) // LANES) // 8
-    in_parallel(count_tile, shares(len(queries), rows_per_tile(len(columns))), steps)
+    in_parallel(count_tile, even_slices(len(queries), rows_per_tile(len(columns))), steps)
 
 
-def _line_up(members: Members, rows: Integers, offsets: Integers) -> _Lineup:
+def _line_up(members: WeightedRows, rows: Integers, offsets: Integers) -> _Lineup:
     """Write each weight in binary, so that counting bits still counts members."""
     powers = range(int(members.weights.max()).bit_length())
     having = [np.flatnonzero(members.weights >> power & 1) for power in powers]
@@ -168,14 +169,14 @@ def _index_keys(keys: Ranks, directory: Integers) -> int:
     total = 0
     for word in range(len(directory)):
         directory[word, 1] = total
-        total += count_bits(directory[word, 0])
+        total += popcount(directory[word, 0])
     return total
 
 
 @kernel
 def _keys_below(directory: Integers, key: int) -> int:
     word = np.uint64(key >> 6)
-    below: int = directory[word, 1] + count_bits(directory[word, 0] & ((1 << (key & 63)) - 1))
+    below: int = directory[word, 1] + popcount(directory[word, 0] & ((1 << (key & 63)) - 1))
     return below
 
 
@@ -196,10 +197,10 @@ def _count_tile(
     lineup: _Lineup,
     rectangles: Ranks,
     bound: int,
-    limits: Limits,
+    limits: MissLimits,
     block: _Block,
     scratch: Words,
-    counts: Counts,
+    counts: ClassCounts,
 ) -> None:
     for first in range(0, len(lineup.labels), LANES):
         stop = min(first + LANES, len(lineup.labels))
@@ -258,11 +259,11 @@ def _find_segments(lineup: _Lineup, first: int, stop: int, block: _Block) -> int
 def _count_block(
     tile: _Tile,
     lineup: _Lineup,
-    limits: Limits,
+    limits: MissLimits,
     block: _Block,
     segments: int,
     scratch: Words,
-    counts: Counts,
+    counts: ClassCounts,
 ) -> None:
     columns = len(block.unknown)
     marks, planes = scratch[:columns], scratch[columns:]

@@ -8,9 +8,9 @@ from math import lcm
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Flags, Floats, Integers
-from stream_app.core.relations.tolerance.decimals import shortest_decimal
-from stream_app.core.relations.tolerance.spans import Weights
+from stream_app.core.kernels.intervals.arrays import Flags, Floats, Integers
+from stream_app.core.kernels.intervals.bounds import Weights
+from stream_app.core.kernels.intervals.decimals import shortest_decimals
 
 _LIMB_DIGITS = 9
 _BASE = 10**_LIMB_DIGITS
@@ -29,8 +29,30 @@ def settle_near_ties(cells: Floats, weights: Weights, order: Integers, rises: Fl
     if len(starts) == 0:
         return
     stops = np.flatnonzero(~rises[1:-1] & rises[2:]) + 2
-    decimals = np.empty((int((stops - starts).max()), 2, 2), np.int64)
-    _settle(cells.view(np.int64), _in_limbs(weights), order, rises, starts, stops, decimals)
+    needed = np.zeros(len(cells), np.bool_)
+    runs = _keep_doubtful(cells, sum(weights[0]) == sum(weights[1]), order, starts, stops, needed)
+    decimals = shortest_decimals(cells.compress(needed, axis=0).ravel()).reshape(-1, 2, 2)
+    rows = np.cumsum(needed) - 1
+    _settle(decimals, rows, _in_limbs(weights), order, rises, starts[:runs], stops[:runs])
+
+
+@kernel
+def _keep_doubtful(
+    cells: Floats, level: bool, order: Integers, starts: Integers, stops: Integers, needed: Flags
+) -> int:
+    """Move the runs in doubt to the front, mark their cells, and return how many they are.
+
+    If a point's span is `level`, a run of just its two ends is a tie already.
+    """
+    runs = 0
+    for run in range(len(starts)):
+        start, stop, cell = starts[run], stops[run], order[starts[run]] >> 1
+        alone = stop - start == 2 and order[start + 1] >> 1 == cell
+        if not (level and alone and cells[cell, 0] == cells[cell, 1]):
+            starts[runs], stops[runs], runs = start, stop, runs + 1
+            for place in range(start, stop):
+                needed[order[place] >> 1] = True
+    return runs
 
 
 def _in_limbs(weights: Weights) -> Integers:
@@ -48,24 +70,25 @@ def _in_limbs(weights: Weights) -> Integers:
 
 @kernel
 def _settle(
-    bits: Integers,
+    decimals: Integers,
+    rows: Integers,
     weights: Integers,
     order: Integers,
     rises: Flags,
     starts: Integers,
     stops: Integers,
-    decimals: Integers,
 ) -> None:
+    """`decimals[rows[cell], side]` is the digits and the exponent of a cell's low or high."""
     values = np.empty((0, 0), np.int64)
     for run in range(len(starts)):
         start, size = starts[run], stops[run] - starts[run]
         # Each run has its own unit, so that one tiny number does not lengthen all the others.
         unit, greatest = 400, -400
         for item in range(size):
+            row = rows[order[start + item] >> 1]
             for side in range(2):
-                digits, exponent = shortest_decimal(bits[order[start + item] >> 1, side])
-                decimals[item, side, 0], decimals[item, side, 1] = digits, exponent
-                if digits:
+                if decimals[row, side, 0]:
+                    exponent = decimals[row, side, 1]
                     unit, greatest = min(unit, exponent), max(greatest, exponent)
         length = max(greatest - unit, 0) // _LIMB_DIGITS + _FLOAT_LIMBS + weights.shape[2]
         if size > values.shape[0] or length > values.shape[1]:
@@ -74,12 +97,12 @@ def _settle(
         for item in range(size):
             for place in range(length):
                 values[item, place] = 0
-            end = order[start + item] & 1
+            row, end = rows[order[start + item] >> 1], order[start + item] & 1
             for side in range(2):
-                digits = decimals[item, side, 0]
+                digits = decimals[row, side, 0]
                 if digits == 0:
                     continue
-                shift = decimals[item, side, 1] - unit
+                shift = decimals[row, side, 1] - unit
                 sign, rest, carry = (-1 if digits < 0 else 1), abs(digits), 0
                 for limb in range(_FLOAT_LIMBS):
                     carry += rest % _BASE * _TENS[shift % _LIMB_DIGITS]

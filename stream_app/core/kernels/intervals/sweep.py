@@ -10,16 +10,19 @@ from functools import partial
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Counts, Integers, Members, Ranks
-from stream_app.core.relations.tolerance.rectangles import (
+from stream_app.core.kernels.intervals.arrays import (
     POSITION_END,
     POSITION_START,
     SIZE_END,
     SIZE_START,
+    ClassCounts,
+    Integers,
+    Ranks,
+    WeightedRows,
     rank_bound,
 )
-from stream_app.core.relations.tolerance.sorting import order_by_rank
-from stream_app.core.relations.tolerance.threads import in_parallel
+from stream_app.core.kernels.intervals.sorting import order_by_rank
+from stream_app.core.kernels.threads import in_parallel
 
 # A tree's node holds a count for each class, so many classes are taken a batch at a time.
 _COUNTS_PER_TREE = 1 << 23
@@ -29,7 +32,9 @@ def classes_per_batch(nodes: int) -> int:
     return max(2, _COUNTS_PER_TREE // nodes)
 
 
-def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, counts: Counts) -> None:
+def count_by_sweep(
+    rectangles: Ranks, queries: Integers, members: WeightedRows, counts: ClassCounts
+) -> None:
     """Fill a row of `counts` for each of the rectangles that `queries` names."""
     asking, asked = rectangles.take(queries, axis=0), rectangles.take(members.rows, axis=0)
     nodes = rank_bound(rectangles)
@@ -37,7 +42,7 @@ def count_by_sweep(rectangles: Ranks, queries: Integers, members: Members, count
         nodes = _shrink_positions(asking, asked, nodes)
     classes, batch = counts.shape[1], classes_per_batch(nodes)
 
-    def sweep(first: int, last: int, edges: tuple[int, int]) -> Counts:
+    def sweep(first: int, last: int, edges: tuple[int, int]) -> ClassCounts:
         member_edge, query_edge = edges
         start, stop = np.searchsorted(members.labels, (first, last))
         member_order = start + order_by_rank(asked[start:stop, member_edge])
@@ -77,7 +82,7 @@ def _shrink_positions(queries: Ranks, members: Ranks, bound: int) -> int:
 
 
 @kernel
-def _place(found: Counts, rows: Integers, placed: Counts) -> None:
+def _place(found: ClassCounts, rows: Integers, placed: ClassCounts) -> None:
     for index in range(len(rows)):
         for label in range(found.shape[1]):
             placed[rows[index], label] = found[index, label]
@@ -91,8 +96,8 @@ def _sweep(
     queries: Ranks,
     member_edge: int,
     query_edge: int,
-    trees: Counts,
-    found: Counts,
+    trees: ClassCounts,
+    found: ClassCounts,
 ) -> None:
     """Count the members that each query's edge has passed and whose position overlaps its own."""
     _, nodes, classes = trees.shape

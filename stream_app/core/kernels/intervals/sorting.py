@@ -6,7 +6,7 @@ Each key gives up its last bits to carry its own index.
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Floats, Integers, Ranks
+from stream_app.core.kernels.intervals.arrays import Floats, Integers, Ranks
 
 _MAGNITUDE = (1 << 63) - 1
 

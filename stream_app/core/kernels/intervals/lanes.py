@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from stream_app.core.relations.tolerance.arrays import Words
+from stream_app.core.kernels.intervals.arrays import Words
 
 WORDS = 8
 LANES = 64 * WORDS
@@ -97,11 +97,6 @@ def is_full(context: Any, builder: Any, lanes: Any) -> Any:
 @_instruction(types.int64(_lanes))
 def count_lanes(context: Any, builder: Any, lanes: Any) -> Any:
     return _call(builder, "vector.reduce.add", _WORD, _call(builder, "ctpop", _VECTOR, lanes))
-
-
-@_instruction(types.int64(types.int64))
-def count_bits(context: Any, builder: Any, word: Any) -> Any:
-    return builder.ctpop(word)
 
 
 def _define_operator(symbol: Callable[..., Any], name: str) -> None:

@@ -4,22 +4,14 @@ Equal cells form a group. When one side of the count is only a few rows, the anc
 do all cells that compare alike with every anchor, which spares sorting the other side.
 """
 
-from fractions import Fraction
-
 import numpy as np
 
 from stream_app.core.kernels.compiled import kernel
-from stream_app.core.relations.tolerance.arrays import Floats, Integers, Ranks
-from stream_app.core.relations.tolerance.distinct import number_distinct, number_if_few
-from stream_app.core.relations.tolerance.sorting import rough_order
-from stream_app.core.relations.tolerance.spans import (
-    enclose,
-    enclose_all,
-    in_floats,
-    position_weights,
-    size_weights,
-)
-from stream_app.core.relations.tolerance.threads import in_parallel, shares
+from stream_app.core.kernels.distinct import number_distinct, number_if_few
+from stream_app.core.kernels.intervals.arrays import Floats, Integers, Ranks
+from stream_app.core.kernels.intervals.bounds import Weights, enclose, enclose_all, in_floats
+from stream_app.core.kernels.intervals.sorting import rough_order
+from stream_app.core.kernels.threads import even_slices, in_parallel
 
 # Four gap numbers must fit in one word.
 _GAP_BITS = 13
@@ -39,14 +31,11 @@ def worth_anchoring(few: int, many: int) -> bool:
 
 
 def group_cells(
-    cells: Floats, similarity: Fraction, anchors: Integers | None, threaded: bool
+    cells: Floats, spans: tuple[Weights, Weights], anchors: Integers | None, threaded: bool
 ) -> tuple[Ranks, Floats]:
-    """Return each cell's group number, and a cell from each group."""
-    if similarity == 0:
-        # All known cells agree, as copies of one point would.
-        return np.isnan(cells[:, 0]).astype(np.int32), np.array([[0, 0], [np.nan, np.nan]])
+    """Return each cell's group number, and a cell from each. `spans`: size, then position."""
     if anchors is not None:
-        numbered = number_distinct(_keys_by_anchors(cells, similarity, anchors, threaded))
+        numbered = number_distinct(_keys_by_anchors(cells, spans, anchors, threaded))
     elif (few := number_if_few(cells.view(np.int64))) is not None:
         numbered = few
     else:
@@ -80,10 +69,10 @@ def _merge_neighbours(bits: Integers, order: Integers, numbers: Ranks) -> int:
 
 
 def _keys_by_anchors(
-    cells: Floats, similarity: Fraction, anchors: Integers, threaded: bool
+    cells: Floats, spans: tuple[Weights, Weights], anchors: Integers, threaded: bool
 ) -> Integers:
     known = cells[anchors[~np.isnan(cells[anchors, 0])]]
-    axes = [in_floats(size_weights(similarity)), in_floats(position_weights(similarity))]
+    axes = [in_floats(weights) for weights in spans]
     # Gap g lies between floors[g] and ceilings[g]; the padding makes every search equally long.
     ceilings = np.full((4, 1 << len(known).bit_length()), np.inf)
     floors = np.full_like(ceilings, -np.inf)
@@ -98,7 +87,7 @@ def _keys_by_anchors(
     keys = np.empty(cells.shape, np.int64)
     in_parallel(
         lambda part: _key_by_gaps(cells[part], np.concatenate(axes), floors, ceilings, keys[part]),
-        shares(len(cells), len(cells)),
+        even_slices(len(cells), len(cells)),
         steps=len(cells) if threaded else 0,
     )
     keys[anchors] = cells[anchors].view(np.int64)

@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from stream_app.core.relations.tolerance.decimals import shortest_decimal
+from stream_app.core.kernels.intervals.decimals import shortest_decimals
 
 RANDOM = np.random.default_rng(0)
 POWERS = np.array(
@@ -19,6 +19,7 @@ FLOATS = {
     "short decimals": np.arange(-5000, 5000) / 1000,
     "noisy decimals": np.arange(10_000) / 100 * 1.05,
     "halfway": RANDOM.integers(2**52, 2**53, 20_000) * 2.0 ** RANDOM.integers(-6, 12, 20_000),
+    "long integers": RANDOM.integers(10**14, 10**18, 5000).astype(float),
     "extremes": np.array([-0.0, np.finfo(float).max, np.finfo(float).min]),
 }
 
@@ -26,6 +27,6 @@ FLOATS = {
 @pytest.mark.parametrize("kind", FLOATS)
 def test_a_float_means_what_repr_prints(kind):
     floats = FLOATS[kind][np.isfinite(FLOATS[kind])]
-    for value, bits in zip(floats.tolist(), floats.view(np.int64).tolist(), strict=True):
-        digits, exponent = shortest_decimal(bits)
+    decimals = shortest_decimals(floats).tolist()
+    for value, (digits, exponent) in zip(floats.tolist(), decimals, strict=True):
         assert Decimal(f"{digits}e{exponent}") == Decimal(repr(value))

@@ -24,7 +24,7 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], steps: in
         return list(pool.map(work, tasks))
 
 
-def shares(total: int, largest: int) -> list[slice]:
+def even_slices(total: int, largest: int) -> list[slice]:
     """Cut a range into even slices of at most `largest`, the same number for each core."""
     rounds = -(-total // (largest * CORES))
     size = -(-total // (rounds * CORES))

@@ -16,8 +16,8 @@ from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.publisher import Publisher
 from stream_app.contract import chunks
 from stream_app.errors import Unavailable
-from stream_app.service.batch import Batch
 from stream_app.service.ports import Message
+from stream_app.service.write.batch import Batch
 from tests.operations.operating import Stranger, complaints, connected, creation, eventually
 
 

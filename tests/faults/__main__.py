@@ -61,10 +61,9 @@ def time_broker_losses(cluster, seed, count, only):
     """From the signal until clients have had an outcome from every partition, and have read it."""
     with Run(cluster, seed, settings={}, kind=Worker) as run, run.load.without_transactions():
         run.await_service()
-        for name in only or BROKER_LOSSES:
-            seconds = sorted(BROKER_LOSSES[name](run) for _ in range(count))
-            listed = ", ".join(f"{each:.1f}" for each in seconds)
-            print(f"Default settings, {name}: service is back in {listed} s.", flush=True)
+        for name in (only or list(BROKER_LOSSES)) * count:
+            seconds = BROKER_LOSSES[name](run)
+            print(f"Default settings, {name}: service is back in {seconds:.1f} s.", flush=True)
         run.verify()
         failed = len(run.put_off) + run.load.counts["sent again"]
         print(f"{failed} calls of clients with default settings failed meanwhile.")

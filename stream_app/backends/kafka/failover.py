@@ -25,6 +25,7 @@ from stream_app.backends.kafka.connect_errors import NoBroker, explain
 # Above the half second for which a fetch commonly waits.
 _SUSPECT_SECONDS = 0.6
 _HEAD_START_SECONDS = 0.2
+_REFUSED_SECONDS = 0.1
 _METADATA_SECONDS = 5
 _Address = tuple[str, int]
 
@@ -114,7 +115,8 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
                 async with self._while_listed(node_id):
                     return await self._connect((node_id, group), (broker.host, broker.port))
         except (OSError, KafkaError):
-            pass
+            # A refusal comes at once, and aiokafka would try again a hundred times a second.
+            await asyncio.sleep(_REFUSED_SECONDS)
         self.force_metadata_update()
         return None
 

@@ -15,7 +15,11 @@ from aiokafka.errors import (
     ProducerFenced,
 )
 from aiokafka.producer import sender
-from aiokafka.protocol.transaction import EndTxnRequest, InitProducerIdRequest
+from aiokafka.protocol.transaction import (
+    AddPartitionsToTxnRequest,
+    EndTxnRequest,
+    InitProducerIdRequest,
+)
 
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
@@ -27,6 +31,7 @@ from stream_app.service.write.batch import Batch
 # How long aiokafka waits when the previous transaction is still ending. Its own 20 ms would be
 # most of the time that a small batch takes.
 sender.BACKOFF_OVERRIDE = 0.001
+_QUICK_TRIES, _SLOW_TRY_SECONDS = 50, 0.1
 
 # The default of a broker's transaction.max.timeout.ms, and more than any should need.
 _USUAL_SECONDS, _MOST_SECONDS = 900, 86_400
@@ -56,6 +61,7 @@ class Publisher:
             transactional_id=name, transaction_timeout_ms=1000 * self._seconds
         )
         _never_repeat_a_commit(self._producer.client)
+        _spare_a_held_up_coordinator(self._producer.client)
 
     def publish(self, batch: Batch, mark: Mark) -> int | None:
         """Return the offset after the batch's last event, if it has any."""
@@ -113,6 +119,20 @@ async def _longest_transaction(client: AIOKafkaClient, name: str) -> int:
                 require_no_error(answer.error_code, name)
             allowed = seconds
     return allowed
+
+
+def _spare_a_held_up_coordinator(client: AIOKafkaClient) -> None:
+    """While a broker is away, the previous transaction takes seconds to end."""
+    send, tries = client.send, 0
+
+    async def send_with_pauses(node: int, request: Any, **options: Any) -> Any:
+        nonlocal tries
+        tries = tries + 1 if isinstance(request, AddPartitionsToTxnRequest) else 0
+        if tries > _QUICK_TRIES:
+            await asyncio.sleep(_SLOW_TRY_SECONDS)
+        return await send(node, request, **options)
+
+    client.send = send_with_pauses
 
 
 def _never_repeat_a_commit(client: AIOKafkaClient) -> None:

@@ -1,5 +1,6 @@
 """The three topics of a deployment, and their creation."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from aiokafka.client import CoordinationType
@@ -47,6 +48,9 @@ class Shape(NamedTuple):
 class NotYet(StaleMetadata):  # type: ignore[misc]
     retriable = True
 
+    def __str__(self) -> str:
+        return str(self.args[0])
+
 
 def require_no_error(code: int, detail: object) -> None:
     if for_code(code) is not NoError:
@@ -81,45 +85,36 @@ async def ensure(client: FailoverClient, deployment: Deployment) -> int:
 async def _create(
     client: FailoverClient, deployment: Deployment, names: list[str], partitions: int
 ) -> None:
-    """With the most replicas that Kafka will give, since it also counts the brokers that are down.
+    """With the most replicas that Kafka will give, since it also counts brokers that are down."""
 
-    A managed service may refuse the safeguards, which it then sees to itself.
-    """
-    topics, asked = Topics.of(deployment), deployment.replication
-    fewest = min(_REPLICAS, max(len(set(deployment.brokers)), len(client.cluster.brokers())))
+    async def request(replicas: int, extra: dict[str, str]) -> None:
+        settings = Topics.of(deployment).required_settings
+        wanted: list[tuple[Any, ...]] = [
+            (name, partitions, replicas, [], [*(settings(name) | extra).items()]) for name in names
+        ]
+        controller = client.cluster.controller
+        node = controller.nodeId if controller else client.get_random_node()
+        creation = CreateTopicsRequest(wanted, int(1000 * deployment.timeout), validate_only=False)
+        for name, code, message in (await client.send(node, creation)).topic_errors:
+            if for_code(code) is not TopicAlreadyExistsError:
+                require_no_error(code, f"creating {name}: {message}")
+
+    asked, running = deployment.replication, len(client.cluster.brokers())
+    fewest = min(_REPLICAS, max(len(set(deployment.brokers)), running))
     for replicas in [asked] if asked else range(_REPLICAS, fewest - 1, -1):
         # Half or more must take each write, but never all of several.
         safeguards = NO_LOSSY_ELECTIONS | {"min.insync.replicas": str((replicas + 1) // 2)}
-        for extra in (safeguards, {}):
-            wanted: list[tuple[Any, ...]] = [
-                (
-                    name,
-                    partitions,
-                    replicas,
-                    [],
-                    [*(topics.required_settings(name) | extra).items()],
-                )
-                for name in names
-            ]
-            request = CreateTopicsRequest(wanted, int(1000 * deployment.timeout), False)
-            controller = client.cluster.controller
-            node = controller.nodeId if controller else client.get_random_node()
+        with suppress(InvalidReplicationFactorError):
             try:
-                for name, code, message in (await client.send(node, request)).topic_errors:
-                    if for_code(code) is not TopicAlreadyExistsError:
-                        require_no_error(code, f"creating {name}: {message}")
-                return
-            except InvalidReplicationFactorError:
-                break
+                return await request(replicas, safeguards)
             except (PolicyViolationError, InvalidConfigurationError):
-                if not extra:
-                    raise
-    has = f"Kafka has {len(client.cluster.brokers())} broker(s)"
+                # A managed service may keep these to itself. The guards check what it chose.
+                return await request(replicas, {})
+    setting, has = variable("replication"), f"Kafka has {running} broker(s)"
     if asked:
-        raise BadInput(f"{variable('replication')} is {asked}, but {has}.")
+        raise BadInput(f"{setting} is {asked}, but {has}.")
     raise NotYet(
-        f"the topics need {fewest} replicas, but {has}. "
-        f"Start the others, or set {variable('replication')}"
+        f"the topics need {fewest} replicas, but {has}. Start the others, or set {setting}"
     )
 
 

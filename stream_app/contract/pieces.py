@@ -12,6 +12,8 @@ from stream_app.core.objects.ids import Members
 IDS_AT_ONCE = 20_000
 # The positions of one such stretch of a set take at most 8 MB.
 _WORDS_AT_ONCE = 1 << 14
+# Most sets move by a few objects, which are quicker one by one than as an array.
+_FEW_IDS = 32
 
 
 def fitting(
@@ -29,16 +31,19 @@ def fitting(
 
 def id_lists(members: Members, most_bytes: int) -> Iterator[bytes]:
     """The members' ids in order. No list is empty, so there is none for no members."""
-    bits = members.bits
+    bits, ids = members.bits, members.ids
     for first in range(0, len(bits), _WORDS_AT_ONCE):
-        positions = positions_of(bits[first : first + _WORDS_AT_ONCE]) + WORD * first
+        positions, offset = positions_of(bits[first : first + _WORDS_AT_ONCE]), WORD * first
         for start in range(0, len(positions), IDS_AT_ONCE):
             some = positions[start : start + IDS_AT_ONCE]
-            if members.are_numbered:
-                runs = fitting(some + 1, most_bytes, _quoted_numbers)
+            if len(some) < _FEW_IDS:
+                runs = fitting([ids.at(offset + each) for each in some.tolist()], most_bytes)
+            elif members.are_numbered:
+                runs = fitting(some + (offset + 1), most_bytes, _quoted_numbers)
             else:
-                runs = fitting(members.ids.names(some), most_bytes)
-            yield from (text for text, _ in runs)
+                runs = fitting(ids.take(some + offset).to_pylist(), most_bytes)
+            for text, _ in runs:
+                yield text
 
 
 def _quoted_numbers(numbers: Positions) -> bytes:

@@ -28,9 +28,10 @@ def test_lists_hold_the_ids_in_order_and_fit(numbered, names, random):
 
 
 @pytest.mark.parametrize("names", [[], ["last"]])
-def test_a_set_of_millions_is_listed_whole(names):
+@pytest.mark.parametrize("step", [31, 100_000])
+def test_a_set_of_millions_is_listed_whole(names, step):
     ids = Ids(2_500_000, text_of(names))
-    positions = np.append(np.arange(0, len(ids) - 1, 31), len(ids) - 1)
+    positions = np.append(np.arange(0, len(ids) - 1, step), len(ids) - 1)
     bits = np.zeros(capacity(len(ids)) // 64, np.uint64)
     flip(bits, positions)
     listed = [id for text in id_lists(Members(ids, bits), 250_000) for id in orjson.loads(text)]

@@ -44,7 +44,7 @@ def unpack(bits: Bits) -> NDArray[np.bool_]:
 
 
 def positions_of(bits: Bits) -> Positions:
-    return np.flatnonzero(unpack(bits))
+    return unpack(bits).ravel().nonzero()[0]
 
 
 def bit_at(bits: Bits, positions: Positions | int) -> NDArray[np.bool_]:

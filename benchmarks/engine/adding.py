@@ -12,7 +12,7 @@ from benchmarks.engine.inputs import Inputs, flags_of
 from benchmarks.engine.peers import CONSENSUS, PEERS, NumPyFlags, Peer
 from benchmarks.racing import Contender, Work, peak_bytes, race, require_equal
 from stream_app import Space
-from stream_app.core.settings import PAPER_MODELS
+from stream_app.core.approximation.models import PAPER_MODELS
 
 # A turn adds this many structures to a space that has one.
 ADDS = 4

@@ -15,8 +15,8 @@ from benchmarks.engine.inputs import BETA, Inputs, flags_of
 from benchmarks.racing import race, require_equal
 from stream_app import naca
 from stream_app.contract import codec
+from stream_app.core.approximation.models import PAPER_MODELS
 from stream_app.core.kernels.bits import SIDES
-from stream_app.core.settings import PAPER_MODELS
 
 STRUCTURES = 20
 

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from benchmarks.engine.inputs import Inputs
 from benchmarks.engine.peers import PEERS
 from benchmarks.racing import Work, peak_bytes, race, seconds_of
-from stream_app.core.relations.equivalence.granules import EquivalenceClasses
 
 
 def with_structures(objects: int, turns: int) -> None:
@@ -104,11 +103,12 @@ def _steps(inputs: Inputs, column: Any) -> dict[str, Callable[[], Work]]:
         space = inputs.space()
         return lambda: space.add("a", column, {"kind": "equivalence"}) and space
 
-    granules = add()().state.structures["a"].granules
+    structure = add()().state.structures["a"]
+    granules = structure.granules
     return {
         "add": add,
         "store": lambda: granules.to_arrays,
-        "load": lambda: partial(EquivalenceClasses.from_arrays, granules.to_arrays()),
+        "load": lambda: partial(structure.relation.restore, granules.to_arrays()),
     }
 
 

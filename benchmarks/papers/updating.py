@@ -10,7 +10,7 @@ from benchmarks.papers.checking import from_scratch, require_same_sets
 from benchmarks.papers.inputs import extended, plan_of
 from benchmarks.racing import Work, race
 from stream_app import Space
-from stream_app.core.settings import PAPER_MODELS
+from stream_app.core.approximation.models import PAPER_MODELS
 from stream_app.naca import Ledger
 from stream_app.tables.planning import Plan
 

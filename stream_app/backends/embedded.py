@@ -75,7 +75,7 @@ class Embedded:
         from stream_app.service.history.recovery import catch_up
 
         store = self._store
-        if store.cache_reader.read_stamp() == store.stamp and store.offset == self.log.committed(0):
+        if store.reader.read_stamp() == store.stamp and store.offset == self.log.committed(0):
             return False
         try:
             catch_up(self.log, store, self.log.identity(0))

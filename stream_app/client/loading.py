@@ -15,7 +15,7 @@ from stream_app.core.description import Description
 from stream_app.core.inputs.validation import parse
 from stream_app.core.limits import LIMITS
 from stream_app.core.objects.ids import Members
-from stream_app.core.settings import RELATION
+from stream_app.core.relations.kinds import RELATION
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions

@@ -19,8 +19,8 @@ from stream_app.service.reports import Audit, Diff, Movement
 if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed
     from stream_app.core.space import Space
-    from stream_app.service.cache.held import HeldSpace
     from stream_app.service.read.snapshot import Snapshot
+    from stream_app.service.versioned import VersionedSpace
 
 
 class TracedExplanation(Explanation):
@@ -148,9 +148,9 @@ class Reading:
         key_of(space)
         return export_file(self._backend.log, space, Path(path), progress)
 
-    def _held(self, space: str, at: int | None) -> "HeldSpace":
+    def _held(self, space: str, at: int | None) -> "VersionedSpace":
         key_of(space)
-        return self._reader.held(space, None if at is None else _version(at))
+        return self._reader.whole(space, None if at is None else _version(at))
 
 
 def _published_after(version: int) -> Callable[[Event], Event | None]:

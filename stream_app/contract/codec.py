@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from stream_app.contract import ipc
+from stream_app.contract import MESSAGE_BYTES, ipc
 from stream_app.core.inputs.forms import as_arrow, python_cell
 from stream_app.core.kernels.arrow import numbers_of
 from stream_app.core.limits import Limits
@@ -33,6 +33,14 @@ def decode(payload: bytes, limits: Limits | None) -> dict[str, Any]:
             _place(fields, path, column)
         return fields
     return _from_json(payload, limits)
+
+
+def glance(payload: bytes) -> dict[str, Any]:
+    """The fields of a command that may be harmful to read. Only short JSON is sure not to be."""
+    with suppress(Refusal):
+        if len(payload) <= MESSAGE_BYTES:
+            return _from_json(payload, None)
+    return {}
 
 
 def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:

@@ -7,7 +7,10 @@ from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSch
 
 from stream_app.core.inputs.validation import Name, Strict, parse
 from stream_app.core.limits import LONGEST_NAME
-from stream_app.core.settings import Edges, Relation, Settings
+from stream_app.core.relations.equivalence import Bins, Edges
+from stream_app.core.relations.kinds import AnyRelation
+from stream_app.core.settings import Settings
+from stream_app.errors import Code, Refusal
 
 
 def _list_or_arrow(value: object) -> object:
@@ -53,12 +56,12 @@ class CreateSpace(_Addressed, Settings):
     )
 
 
-class _PutStructure(_Addressed):
+class PutStructure(_Addressed):
     name: Name = Field(description="The structure's name.")
     columns: Columns = Field(
         min_length=1, description="By column name, a value for each object in position order."
     )
-    relation: Relation | None = Field(
+    relation: AnyRelation | None = Field(
         default=None, description="Left out, it is equivalence, and fractions are rejected."
     )
     source: dict[str, Any] = Field(
@@ -71,14 +74,21 @@ class _PutStructure(_Addressed):
         default=None, description="In an imported log, the edges that `count` chose originally."
     )
 
+    def relation_asked_for(self) -> AnyRelation | None:
+        if self.chosen_edges is None:
+            return self.relation
+        if not isinstance(self.relation, Bins):
+            raise Refusal(Code.INVALID, "chosen_edges needs a relation of the kind bins")
+        return Bins(edges=self.chosen_edges)
 
-class AddStructure(_PutStructure):
+
+class AddStructure(PutStructure):
     """Add one or more columns and a relation on them."""
 
     type: Literal["add_structure"]
 
 
-class ReplaceStructure(_PutStructure):
+class ReplaceStructure(PutStructure):
     """Give a structure new columns or a new relation."""
 
     type: Literal["replace_structure"]

@@ -1,6 +1,6 @@
 """The three outcomes. Every command gets exactly one."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -62,22 +62,33 @@ class EventMeasures(_Published):
 
 
 class _Outcome(_Published):
+    type: str
     format: int = Field(description="The version of the event format.")
+    space: str | None
+    version: int | None
     cause: Cause
 
+    def published(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
 
-class Changed(_Outcome):
-    """The command was accepted. Apply `added` and `removed` to sets that start empty."""
+
+class ChangedHead(_Outcome):
+    """What every part of a `changed` event repeats."""
 
     type: Literal["changed"]
     space: str
     version: int = Field(description="How many commands the space has accepted, with this one.")
     encoding: Encoding = Field(description="The space's encoding, which never changes.")
+    structure: Description | None = Field(default=None, description="If added or replaced.")
+
+
+class Changed(ChangedHead):
+    """The command was accepted. Apply `added` and `removed` to sets that start empty."""
+
     part: int = Field(description="From 1. The version is complete when this equals `parts`.")
     parts: int = Field(description="How many consecutive messages the event takes.")
     changes: list[SetChange] = Field(description="Only sets that changed; one may come repeatedly.")
     measures: EventMeasures
-    structure: Description | None = Field(default=None, description="If added or replaced.")
     objects_added: list[ObjectList] = Field(
         default_factory=list, description="Take these in before the changes."
     )

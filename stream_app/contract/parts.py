@@ -10,6 +10,7 @@ from orjson import Fragment
 
 from stream_app.contract import MESSAGE_BYTES, roaring
 from stream_app.contract.merging import Event
+from stream_app.contract.outcomes import ChangedHead
 from stream_app.contract.pieces import IDS_AT_ONCE, fitting, id_lists
 from stream_app.core.change import Change
 from stream_app.core.kernels.roaring import serialize
@@ -22,9 +23,9 @@ _PIECE_BYTES = 250_000
 _PIECE_WORDS = 20 * 1024
 
 
-def split(head: Event, change: Change, objects: int, limits: Limits) -> list[bytes]:
-    """`head` has the fields that every part repeats. It stops as soon as the event is too long."""
-    as_roaring = head["encoding"] == "roaring"
+def split(repeated: ChangedHead, change: Change, objects: int, limits: Limits) -> list[bytes]:
+    """It stops as soon as the event is too long."""
+    head, as_roaring = repeated.published(), repeated.encoding == "roaring"
     room = MESSAGE_BYTES - len(orjson.dumps(head)) - 200
     parts: list[Event] = []
     free = counted = 0

@@ -7,7 +7,9 @@ from typing import Any
 from stream_app.core.description import Description
 from stream_app.core.inputs.forms import python_cell
 from stream_app.core.inputs.validation import NAME, parse
-from stream_app.core.settings import RELATION, SETTINGS, Relation, Settings
+from stream_app.core.relations.kinds import RELATION
+from stream_app.core.relations.protocol import Relation
+from stream_app.core.settings import SETTINGS, Settings
 from stream_app.errors import Code, Refusal, quoted
 
 

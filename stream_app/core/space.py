@@ -15,6 +15,7 @@ from stream_app.core.analysis.reduction import find_reduct
 from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
 from stream_app.core.analysis.rules import rules
 from stream_app.core.approximation.measures import REGIONS, Measures
+from stream_app.core.approximation.models import PAPER_MODELS
 from stream_app.core.approximation.sets import one_of
 from stream_app.core.arguments import (
     checked_name,
@@ -27,7 +28,6 @@ from stream_app.core.arguments import (
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
-from stream_app.core.settings import PAPER_MODELS
 from stream_app.core.state import State
 from stream_app.errors import Code, Refusal, quoted
 

@@ -12,14 +12,24 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.approximation.fold import Fold, recount, set_sizes
+from stream_app.core.approximation.fold import Fold
 from stream_app.core.approximation.measures import Measures, measure_models, measure_structure
 from stream_app.core.approximation.sets import Approximations
-from stream_app.core.approximation.theorems import Flips
-from stream_app.core.approximation.votes import NOBODY, Rule, Verdicts, Votes
+from stream_app.core.approximation.verdicts import Verdicts
+from stream_app.core.approximation.votes import Rule
 from stream_app.core.change import Change, SetChange
-from stream_app.core.kernels.bits import SIDES, WORD, Bits, Integers, Positions, flip
-from stream_app.core.kernels.shares import as_typed, share
+from stream_app.core.kernels.bits import (
+    LOWER,
+    NOBODY,
+    SIDES,
+    UPPER,
+    WORD,
+    Bits,
+    Integers,
+    Positions,
+    flip,
+)
+from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
 from stream_app.core.objects.ids import Members
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.settings import Settings
@@ -47,7 +57,7 @@ class State:
 
     @cached_property
     def rule(self) -> Rule:
-        return Rule(share(as_typed(self.settings.beta)), self.settings.min_support)
+        return Rule.of(self.settings.beta, self.settings.min_support)
 
     @property
     def approximations(self) -> Approximations:
@@ -81,19 +91,17 @@ class State:
         }
 
     def add(self, name: str, structure: Structure) -> Change:
-        moves = self.fold.include(self._cast(structure, None))
+        before, changes = dict(self.fold.sets), list[SetChange]()
+        flips = self.fold.include(self._cast(structure, None))
         self.structures[name] = structure
-        unsettled = self.fold.settle(self.population.present)
-        changes: list[SetChange] = []
+        self.fold.settle(self.population.present)
         for model, sets in self.fold.sets.items():
-            if model in unsettled:
-                self.sizes[model] = set_sizes(sets)
-                classes = self.population.classes
-                changes += self._differences(model, classes, unsettled[model], sets, None)
-                continue
-            lower, upper = moves[model]
-            recount(sets, lower.rows, upper.rows, self.sizes[model])
-            changes += self._movements(model, (lower, upper))
+            if moved := flips[model]:
+                recount(sets, moved[LOWER].rows, moved[UPPER].rows, self.sizes[model])
+                changes += self._movements(model, moved)
+            else:
+                self.sizes[model], classes = set_sizes(sets), self.population.classes
+                changes += self._differences(model, classes, before[model], sets, None)
         return Change(changes, self.measures(), self.structure_measures([name]))
 
     def replace(self, name: str, structure: Structure) -> Change:
@@ -143,7 +151,7 @@ class State:
                 structure.granules.counts = structure.granules.counts.relabelled(new_label)
             structure.judge(len(self.population.classes), self.rule)
 
-    def _cast(self, structure: Structure, words: Positions | None) -> Votes:
+    def _cast(self, structure: Structure, words: Positions | None) -> Planes:
         return self.verdicts(structure).cast(*self._codes(structure, words))
 
     def _codes(self, structure: Structure, words: Positions | None) -> tuple[Integers, Bits]:
@@ -153,7 +161,7 @@ class State:
             return codes, present
         return codes.reshape(-1, WORD).take(words, axis=0).reshape(-1), present[words]
 
-    def _movements(self, model: str, moves: tuple[Flips, Flips]) -> Iterator[SetChange]:
+    def _movements(self, model: str, moves: list[Flips]) -> Iterator[SetChange]:
         ids, sizes = self.population.ids, self.sizes[model].tolist()
         nobody, rows = Members(ids, _NO_BITS), [moved.rows.tolist() for moved in moves]
         for index, label in enumerate(self.population.classes):

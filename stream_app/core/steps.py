@@ -14,19 +14,17 @@ import pyarrow as pa
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.inputs.cells import kind_of
-from stream_app.core.inputs.coding import Coded
 from stream_app.core.inputs.columns import Columns, blaming, require_length
 from stream_app.core.kernels.bits import Positions
 from stream_app.core.limits import Limits
 from stream_app.core.objects.ids import ABSENT, Ids
 from stream_app.core.objects.naming import Labels, read_ids, read_labels
 from stream_app.core.objects.population import Move, Population
-from stream_app.core.relations.equivalence.granules import EquivalenceClasses
-from stream_app.core.relations.tolerance import estimate_seconds
-from stream_app.core.relations.tolerance.granules import Ends, Neighbourhoods, thresholds_of
-from stream_app.core.settings import Relation, Settings
+from stream_app.core.relations.equivalence import by_default
+from stream_app.core.relations.protocol import Relation
+from stream_app.core.settings import Settings
 from stream_app.core.state import State
-from stream_app.core.structure import Granules, Structure
+from stream_app.core.structure import Structure
 from stream_app.errors import Code, Refusal, quoted
 
 
@@ -53,7 +51,7 @@ class CreateSpace:
         self.cells = len(self._ids) * len(self._labels.classes)
 
     def require(self, limits: Limits) -> None:
-        _require_shape(limits, len(self._ids), len(self._labels.classes), None)
+        _require_shape(limits, self.shape, 0)
 
     def apply(self) -> Change:
         self.state = State.empty(self._settings, Population.of(self._ids, self._labels))
@@ -84,41 +82,27 @@ class PutStructure:
         population = state.population
         read = Columns(columns, population.count, lambda index: state.approximations.objects[index])
         kinds = {column: kind_of(cells) for column, cells in read.cells.items()}
-        resolved = read.resolve(relation)
+        self._relation = (relation or by_default(read)).chosen_for(read)
+        recorded = self._relation.model_dump(exclude_none=True)
         self.description = Description(
-            columns=list(columns), kinds=kinds, relation=resolved, source=source
+            columns=list(columns), kinds=kinds, relation=recorded, source=source
         )
-        self._values = read.read(resolved)
+        self._values = self._relation.read(read)
 
     def require(self, limits: Limits) -> None:
-        state, population, columns = (
-            self.state,
-            self.state.population,
-            len(self.description["columns"]),
-        )
-        structures = len(state.structures) + (not self._replacing)
-        limits.require("columns_per_structure", columns)
-        limits.require("structures", structures)
-        limits.require("classes_times_structures", len(population.classes) * structures)
-        limits.require("objects_times_structures", len(population.ids) * structures)
-        if not isinstance(self._values, Coded):
-            thresholds = thresholds_of(self.description["relation"])
-            classes, labelled = len(population.classes), population.count - int(population.sizes[0])
-            limits.require("tolerance_objects_times_classes", population.count * classes)
-            work = estimate_seconds(
-                list(self._values), thresholds, population.count, labelled, classes
-            )
-            advice = "a structure of one column costs far less than a group"
-            limits.require("estimated_tolerance_seconds", work, advice)
+        population = self.state.population
+        limits.require("columns_per_structure", len(self.description["columns"]))
+        _require_shape(limits, self.shape, len(self.state.structures) + (not self._replacing))
+        require_counts_fit(limits, self._relation, population.count, len(population.classes))
+        advice = "a structure of one column costs far less than a group"
+        seconds = self._relation.seconds(self._values, population)
+        limits.require("estimated_tolerance_seconds", seconds, advice)
 
     def build(self) -> Structure:
-        granules: Granules
-        if isinstance(self._values, Coded):
-            granules = EquivalenceClasses.build(self._values, self.state.population)
-        else:
-            thresholds = thresholds_of(self.description["relation"])
-            granules = Neighbourhoods.build(thresholds, self._values, self.state.population)
-        return Structure(self.description, granules, [])
+        structure = Structure(self.description, [])
+        structure.relation = self._relation
+        structure.granules = self._relation.granulate(self._values, self.state.population)
+        return structure
 
     def apply(self) -> Change:
         put = self.state.replace if self._replacing else self.state.add
@@ -152,13 +136,13 @@ class AddObjects:
         self.cells = (population.count + len(ids)) * self.shape[1]
 
     def require(self, limits: Limits) -> None:
-        _require_correction(limits, self.state, len(self._ids), self._labels.classes, joining=True)
+        _require_correction(limits, self, len(self._ids), joining=True)
 
     def apply(self) -> Change:
         population, classes = self.state.population, self.state.population.classes
         positions = population.reserve(self._ids)
         for name, values in self._values.items():
-            self.state.structures[name].granules.admit(values, positions, population.room)  # type: ignore[arg-type]
+            self.state.structures[name].granules.admit(values, positions, population.room)
         return self.state.correct(Move(positions, None, population.adopt(self._labels)), classes)
 
 
@@ -171,7 +155,7 @@ class LabelObjects:
         self.cells = population.count * self.shape[1]
 
     def require(self, limits: Limits) -> None:
-        _require_correction(limits, self.state, len(self._positions), self._labels.classes)
+        _require_correction(limits, self, len(self._positions))
 
     def apply(self) -> Change:
         population, classes = self.state.population, self.state.population.classes
@@ -196,7 +180,7 @@ class RemoveObjects:
 
 def read_rows(
     state: State, structures: Mapping[str, Mapping[str, Any]], ids: Ids
-) -> Iterator[tuple[str, Coded | Ends]]:
+) -> Iterator[tuple[str, Any]]:
     """The values of new objects for each of the space's structures, cut at its recorded edges."""
     for name in structures:
         _structure(state, name)
@@ -206,7 +190,7 @@ def read_rows(
             needs = f"structure {quoted(name)} needs values for exactly {quoted(names, 200)}"
             raise Refusal(Code.INVALID, f"{needs}; use null for a missing value")
         columns = Columns({column: given[column] for column in names}, len(ids), ids.at)
-        yield name, columns.read(structure.description["relation"])
+        yield name, structure.relation.read(columns)
 
 
 def _read_ids(objects: Any) -> pa.LargeStringArray:
@@ -241,25 +225,25 @@ def _shape(state: State, joining: int = 0, labels: Sequence[str] = ()) -> tuple[
     )
 
 
-def _require_shape(limits: Limits, positions: int, classes: int, state: State | None) -> None:
-    structures = len(state.structures) if state else 0
+def require_counts_fit(limits: Limits, relation: Relation, objects: int, classes: int) -> None:
+    limits.require("tolerance_objects_times_classes", relation.overlaps * objects * classes)
+
+
+def _require_shape(limits: Limits, shape: tuple[int, int], structures: int) -> None:
+    positions, classes = shape
     limits.require("objects", positions)
     limits.require("classes", classes)
+    limits.require("structures", structures)
     limits.require("objects_times_classes", positions * classes)
     limits.require("objects_times_structures", positions * structures)
     limits.require("classes_times_structures", classes * structures)
 
 
-def _require_correction(
-    limits: Limits, state: State, moved: int, labels: list[str], joining: bool = False
-) -> None:
-    population = state.population
-    classes, objects = len({*population.classes, *labels}), population.count + joining * moved
-    _require_shape(limits, len(population.ids) + joining * moved, classes, state)
-    work = 0.0
-    for structure in state.structures.values():
-        if structure.is_tolerance and isinstance(granules := structure.granules, Neighbourhoods):
-            limits.require("tolerance_objects_times_classes", objects * classes)
-            columns = list(granules.ends)
-            work += 2 * estimate_seconds(columns, granules.thresholds, objects, moved, classes)
-    limits.require("estimated_tolerance_seconds", work)
+def _require_correction(limits: Limits, step: Step, moved: int, joining: bool = False) -> None:
+    structures, classes = step.state.structures.values(), step.shape[1]
+    objects = step.state.population.count + joining * moved
+    _require_shape(limits, step.shape, len(structures))
+    for structure in structures:
+        require_counts_fit(limits, structure.relation, objects, classes)
+    seconds = sum(2 * each.granules.seconds(objects, moved, classes) for each in structures)
+    limits.require("estimated_tolerance_seconds", seconds)

@@ -1,58 +1,51 @@
 """One or more columns and a relation."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.approximation.votes import Rule, Verdicts, judge
+from stream_app.core.approximation.verdicts import Verdicts, judge
+from stream_app.core.approximation.votes import Rule
 from stream_app.core.description import Description
-from stream_app.core.relations.equivalence.granules import EquivalenceClasses
-from stream_app.core.relations.tolerance.granules import Neighbourhoods, thresholds_of
-
-Granules = EquivalenceClasses | Neighbourhoods
+from stream_app.core.inputs.validation import parse
+from stream_app.core.kernels.bits import Positions
+from stream_app.core.relations.kinds import RELATION
+from stream_app.core.relations.protocol import Granules, Relation
 
 _SMALL_BYTES = 1 << 16
 
 
-def granules_from_arrays(description: Description, arrays: Mapping[str, NDArray[Any]]) -> Granules:
-    if description["relation"]["kind"] == "tolerance":
-        return Neighbourhoods.from_arrays(thresholds_of(description["relation"]), arrays)
-    return EquivalenceClasses.from_arrays(arrays)
-
-
 class Structure:
-    """Adding a structure needs no earlier one, so the granules may be fetched on first use."""
+    """Adding a structure needs no earlier one's granules, so their keeper may put them away."""
 
-    def __init__(
-        self,
-        description: Description,
-        granules: Granules | Callable[[], Granules],
-        sizes: list[list[int]],
-    ) -> None:
+    granules: Granules
+
+    def __init__(self, description: Description, sizes: list[list[int]]) -> None:
         self.description = description
         # How many objects get a lower and an upper vote, by class.
         self.sizes = sizes
-        self._granules = granules
         self._verdicts: Verdicts | None = None
 
-    @property
-    def granules(self) -> Granules:
-        if callable(self._granules):
-            self._granules = self._granules()
-        return self._granules
+    @cached_property
+    def relation(self) -> Relation:
+        return parse(RELATION, self.description["relation"])
 
     @property
-    def is_tolerance(self) -> bool:
-        return bool(self.description["relation"]["kind"] == "tolerance")
+    def has_granules(self) -> bool:
+        return "granules" in vars(self)
 
     @property
     def nbytes(self) -> int:
         return self.granules.nbytes + (self._verdicts.table.nbytes if self._verdicts else 0)
 
-    def release(self, fetch: Callable[[], Granules]) -> None:
-        self._granules, self._verdicts = fetch, None
+    def release(self) -> None:
+        del self.granules
+        self._verdicts = None
+
+    def conditions(self, chosen: Positions) -> pa.LargeStringArray:
+        return self.granules.conditions(self.description["columns"], chosen)
 
     def verdicts(self, classes: int, rule: Rule) -> Verdicts:
         return self._verdicts or self.judge(classes, rule)

@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 
 from stream_app.naca.ledger import Ledger
-from stream_app.naca.tolerance import Tolerance
 from stream_app.naca.votes import Approximation, Bits, Measures, floor_of_share, no_measures
 
 
@@ -23,7 +22,7 @@ def pending_comparisons(ledger: Ledger) -> int:
     return sum(
         structure.comparisons(ledger.decision)
         for name, structure in ledger.structures.items()
-        if isinstance(structure, Tolerance) and not ledger.has_votes(name)
+        if not ledger.has_votes(name)
     )
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from stream_app.errors import DamagedLog, quoted
 from stream_app.naca.cells import (
     Column,
+    Flags,
     Integers,
     compact,
     encode,
@@ -18,11 +19,16 @@ from stream_app.naca.cells import (
     python_cells,
     spelled,
 )
-from stream_app.naca.partitions import Partition
+from stream_app.naca.partitions import Equivalence
 from stream_app.naca.tolerance import Tolerance
-from stream_app.naca.votes import Approximation, Decision
+from stream_app.naca.votes import Approximation, Decision, Structure
 
 NO_LABEL = 0
+_RELATIONS: dict[str, Callable[[Mapping[str, Column], Mapping[str, Any], Flags], Structure]] = {
+    "equivalence": Equivalence,
+    "bins": Equivalence,
+    "tolerance": Tolerance,
+}
 
 
 class Ledger:
@@ -37,7 +43,7 @@ class Ledger:
         models: Sequence[str],
     ) -> None:
         self.models = list(models)
-        self.structures: dict[str, Partition | Tolerance] = {}
+        self.structures: dict[str, Structure] = {}
         self.ids = _ids(pa.array(np.arange(1, len(decision) + 1)) if objects is None else objects)
         self.present = np.ones(len(self.ids), np.bool_)
         self._beta = exact(beta)
@@ -51,10 +57,7 @@ class Ledger:
         self, name: str, columns: Mapping[str, Column], relation: Mapping[str, Any]
     ) -> None:
         """`relation` is explicit, and for bins gives `edges` by column."""
-        if relation["kind"] == "tolerance":
-            self.structures[name] = Tolerance(columns, relation, self.present)
-        else:
-            self.structures[name] = Partition(columns, relation.get("edges", {}), self.present)
+        self.structures[name] = _RELATIONS[relation["kind"]](columns, relation, self.present)
         self._votes.pop(name, None)
 
     def replace_structure(
@@ -104,11 +107,7 @@ class Ledger:
     def votes(self, name: str, advance: Callable[[int], None]) -> Approximation:
         """A structure's votes, which are kept until the objects or their labels change."""
         if name not in self._votes:
-            structure = self.structures[name]
-            if isinstance(structure, Tolerance):
-                self._votes[name] = structure.votes(self.decision, advance)
-            else:
-                self._votes[name] = structure.votes(self.decision)
+            self._votes[name] = self.structures[name].votes(self.decision, advance)
         return self._votes[name]
 
     def has_votes(self, name: str) -> bool:

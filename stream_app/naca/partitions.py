@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,19 +20,19 @@ from stream_app.naca.cells import (
     plain_array,
     python_cells,
 )
-from stream_app.naca.votes import Approximation, Bits, Decision
+from stream_app.naca.votes import Approximation, Bits, Decision, Structure
 
 # Up to this many edges, comparing a column with each is quicker than a binary search.
 FEW_EDGES = 64
 
 
-class Partition:
-    """Objects share a granule if they are equal in every column, after cutting those in `edges`."""
+class Equivalence(Structure):
+    """Objects share a granule if they are equal in every column, after cutting those with edges."""
 
     def __init__(
-        self, columns: Mapping[str, Column], edges: Mapping[str, Sequence[float]], present: Flags
+        self, columns: Mapping[str, Column], relation: Mapping[str, Any], present: Flags
     ) -> None:
-        self._edges = edges
+        self._edges = relation.get("edges", {})
         self._columns = {
             name: CodedColumn(self._cut(name, columns[name]), present) for name in columns
         }
@@ -40,7 +41,7 @@ class Partition:
         for name, column in self._columns.items():
             column.extend(self._cut(name, columns[name]))
 
-    def votes(self, decision: Decision) -> Approximation:
+    def votes(self, decision: Decision, advance: Callable[[int], None]) -> Approximation:
         granule_of, granule_count = self._granules()
         classes, granules, members = _class_members(granule_of, granule_count, decision)
         labelled = np.bincount(granules, members, granule_count).astype(np.int64)

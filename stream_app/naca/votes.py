@@ -1,14 +1,15 @@
 """What one structure says: the variable-precision votes of paper 1, and paper 2's measures."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeAlias, TypedDict
+from typing import Protocol, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.naca.cells import Flags, Integers
+from stream_app.naca.cells import Column, Flags, Integers
 
 Bits: TypeAlias = NDArray[np.uint8]
 
@@ -87,6 +88,16 @@ class Approximation:
             }
             accepted += accept
         return {"dependence": Fraction(accepted, objects) if objects else None, "classes": classes}
+
+
+class Structure(Protocol):
+    def extend(self, columns: Mapping[str, Column]) -> None: ...
+
+    def votes(self, decision: Decision, advance: Callable[[int], None]) -> Approximation: ...
+
+    def comparisons(self, decision: Decision) -> int:
+        """Of pairs of objects, which `votes` reports to `advance` as it makes them."""
+        return 0
 
 
 def no_measures(classes: list[str]) -> Measures:

@@ -1,8 +1,12 @@
 """Everything between the contract and the servers. Both modes run this same code.
 
-    writing   processor -> deciding -> held, kept by store; uploads, events
-    replaying history -> replay -> recovery, audit, movements, transfer
-    reading   reader -> stored, summary, snapshot
+    audit      the events and the cache, held against NACA
+    read       the present, as a client sees it
+    write      commands to outcomes
+    history    the log read back: recovery, the past, exports
+    cache      spaces as they are stored, and as their owner holds them
+    versioned  a space with its version, and what a command does to it
 
-The log is the truth. The cache may be behind it or gone, but is never ahead.
+Each imports only those below it. The log is the truth: the cache may be behind it or gone, but is
+never ahead.
 """

@@ -116,7 +116,7 @@ class ColumnOptions:
         # Both are slow to import, and `--help` only lists the options.
         from pydantic import ValidationError
 
-        from stream_app.core.settings import Tolerance
+        from stream_app.core.relations.tolerance import Tolerance
 
         try:
             return Tolerance.model_validate(self, strict=False, from_attributes=True).model_dump()

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from typing_extensions import TypedDict
 
 from stream_app.core.approximation.measures import REGIONS, ClassMeasures
-from stream_app.core.approximation.sets import Approximations, regions_at
+from stream_app.core.approximation.sets import Approximations, decisions, regions_at
 from stream_app.core.kernels.arrow import numbers_of
 from stream_app.core.kernels.bits import WORD, Positions, pack, positions_of
 from stream_app.errors import Code
@@ -90,14 +90,12 @@ def find(
 
 def rows(held: Approximations, model: str, label: str | None, positions: Positions) -> list[Row]:
     column = None if label is None or not held.has_structures else held.class_index(label)
-    names, found = [None, *held.classes], []
-    for position in positions.tolist():
-        regions: list[Any] = [REGIONS[at] for at in regions_at(held.sets[model], position).tolist()]
-        row = Row(
-            object=held.ids.at(position),
-            label=names[held.labels[position]],
-            region=None if column is None else regions[column],
-            decision=held.classes[regions.index("accept")] if "accept" in regions else None,
-        )
-        found.append(row)
-    return found
+    sets, names = held.sets[model], [None, *held.classes]
+    regions: list[Any] = [None] * len(positions)
+    if column is not None:
+        regions = [REGIONS[at] for at in regions_at(sets[:, column], positions).tolist()]
+    found = zip(positions.tolist(), regions, decisions(sets, held.classes, positions), strict=True)
+    return [
+        Row(object=held.ids.at(at), label=names[held.labels[at]], region=region, decision=decision)
+        for at, region, decision in found
+    ]

@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 
 from stream_app.client import Client, loading
 from stream_app.client.loading import Loaded
-from stream_app.core.settings import Model
+from stream_app.core.settings import ModelName
 from stream_app.errors import BadInput
 from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions
@@ -54,7 +54,7 @@ class NewSpaceQuery(TableQuery):
     min_support: int | None = Field(
         default=None, ge=1, description="A granule with fewer labels knows nothing."
     )
-    models: tuple[Model, ...] = Field(
+    models: tuple[ModelName, ...] = Field(
         default=loading.DEFAULT_MODELS, description="optimistic, pessimistic or consensus:θ."
     )
 

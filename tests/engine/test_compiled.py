@@ -27,7 +27,7 @@ from callee import kernel, scaled
 def compute(number):
     return scaled(len(np.empty(number)))
 result = compute(1)
-print(result, len(compute.stats.cache_hits), "numba.np.arraymath" in sys.modules)
+print(result, len(compute.compiled.stats.cache_hits), "numba.np.arraymath" in sys.modules)
 """
 
 
@@ -81,7 +81,7 @@ def cache(tmp_path, monkeypatch):
 def is_loaded(compiled, number):
     """Whether its code came from the cache. A new `kernel` knows as little as a new process."""
     assert repr(compiled(number)) == repr(number * 2)
-    return bool(compiled.stats.cache_hits)
+    return bool(compiled.compiled.stats.cache_hits)
 
 
 def files_in(cache):
@@ -187,3 +187,8 @@ def test_commands_are_accepted_after_the_cache_is_emptied(cache, tmp_path):
     with HARMS["emptied"](cache):
         assert answer("second") == b"ann\n"
     assert all(file.stat().st_size for file in files_in(cache))
+
+
+def test_importing_the_engine_does_not_import_numba():
+    program = "import sys; from stream_app import Space; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"False\n"

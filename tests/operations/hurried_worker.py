@@ -9,7 +9,7 @@ from stream_app.backends.kafka import worker
 from stream_app.cli import main
 from stream_app.core import steps
 from stream_app.core.limits import LIMITS
-from stream_app.service.cache import store
+from stream_app.service.cache import budget
 
 _apply = steps.PutStructure.apply
 
@@ -25,7 +25,7 @@ def _apply_slowly(step):
 
 if __name__ == "__main__":
     object.__setattr__(LIMITS, "upload_idle_seconds", 2)
-    store._IDLE_SECONDS = worker._GUARD_SECONDS = 2
+    budget._IDLE_SECONDS = worker._GUARD_SECONDS = 2
     worker._LAG_SECONDS = 0.5
     steps.PutStructure.apply = _apply_slowly
     main()

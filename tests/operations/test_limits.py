@@ -109,6 +109,6 @@ def test_spaces_past_the_memory_budget_are_let_go_and_come_back(embedded_environ
         for space in "abcdefgh":
             client.create(space, [1, 2] * 100_000, beta=0.1)
             client.add(space, "a", [1, 2] * 100_000)
-            assert 0 < client._backend._store.nbytes <= 1 << 20
+            assert 0 < client._backend._store.budget.nbytes <= 1 << 20
         assert client.remove_objects("a", ["1"]).version == 3
         assert client.audit("a")["passed"]

@@ -3,7 +3,7 @@
 import pytest
 
 from stream_app import DamagedLog, NotFound, Refusal
-from stream_app.core.approximation import fold, theorems
+from stream_app.core.approximation import theorems
 from tests.service.driving import Tampering, send_students
 
 only_embedded = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
@@ -87,8 +87,7 @@ def test_an_altered_measure_needs_every_version(client, space):
 
 @only_embedded
 def test_a_wrong_theorem_fails_the_audit(client, space, monkeypatch):
-    wrong = (theorems.theorem_7, theorems.theorem_6)
-    monkeypatch.setitem(fold._THEOREMS, "optimistic", wrong)
+    monkeypatch.setattr(theorems, "unite", theorems.intersect)
     send_students(client, space)
     difference = client.audit(space)["difference"]
     assert (difference["source"], difference["version"]) == ("events", 3)

@@ -4,9 +4,8 @@ import orjson
 import pyarrow as pa
 import pytest
 
-from stream_app.core.inputs import columns
-from stream_app.service.cache import held
-from stream_app.service.cache import layout as stored
+from stream_app.core.relations.equivalence import Bins
+from stream_app.service.cache import arrays, layout, mapping, tracking
 from tests.service.driving import Tampering, send_students
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
@@ -25,7 +24,7 @@ def test_a_bit_past_the_last_object(client, space, field, position):
     "relation", [{"edges": [1]}, {"edges": {"x": [1]}}, {"count": 2}, {"count": {"x": 2}}]
 )
 def test_a_column_cut_in_another_way_than_was_asked(client, space, monkeypatch, relation):
-    monkeypatch.setattr(columns.Columns, "_edges", lambda *_: {"x": [2, 3]})
+    monkeypatch.setattr(Bins, "chosen_for", lambda *_: Bins(edges={"x": [2, 3]}))
     client.create(space, ["a", "b", "b", "b"], beta=0)
     client.add(space, "x", [1, 2, 3, 4], {"kind": "bins", **relation})
     difference = client.audit(space)["difference"]
@@ -64,19 +63,19 @@ def test_an_event_that_passes_named_objects_off_as_numbered(client, space):
 
 @pytest.mark.parametrize("wrong", [{"beta": 0.2}, {"min_support": 2}, {"numbered": 8}])
 def test_a_head_that_our_own_code_wrote_wrongly(client, space, monkeypatch, wrong):
-    head = held.HeldSpace.head
-    monkeypatch.setattr(held.HeldSpace, "head", lambda self: head(self) | wrong)
+    head_of = mapping.head_of
+    monkeypatch.setattr(mapping, "head_of", lambda *space: head_of(*space) | wrong)
     send_students(client, space)
     assert client.audit(space)["difference"]["source"] == "cache"
 
 
 def test_labels_that_our_own_code_wrote_wrongly(client, space, monkeypatch):
-    arrays = held.arrays.population_arrays
+    original = arrays.population_arrays
 
     def swapped(population):
-        return arrays(population) | {"labels": population.labels % 2 + 1}
+        return original(population) | {"labels": population.labels % 2 + 1}
 
-    monkeypatch.setattr(held.arrays, "population_arrays", swapped)
+    monkeypatch.setattr(arrays, "population_arrays", swapped)
     send_students(client, space)
     assert "label of 'x1'" in client.audit(space)["difference"]["message"]
 
@@ -90,16 +89,16 @@ def test_bins_of_a_text_column_without_values_pass(client, space):
 def without(field):
     def patch(monkeypatch):
         def update(head):
-            return stored.head_update(orjson.loads(orjson.dumps(head).replace(field, b'"old"')))
+            return layout.head_update(orjson.loads(orjson.dumps(head).replace(field, b'"old"')))
 
-        monkeypatch.setattr(held, "head_update", update)
+        monkeypatch.setattr(tracking, "head_update", update)
 
     return patch
 
 
 def without_a_bitmap(monkeypatch):
-    bitmaps = held.arrays.bitmaps
-    monkeypatch.setattr(held.arrays, "bitmaps", lambda *a: dict(list(bitmaps(*a).items())[1:]))
+    bitmaps = arrays.bitmaps
+    monkeypatch.setattr(arrays, "bitmaps", lambda *a: dict(list(bitmaps(*a).items())[1:]))
 
 
 @pytest.mark.parametrize("lay_out", [without(b'"numbered"'), without(b'"tally"'), without_a_bitmap])

@@ -10,7 +10,7 @@ import redis
 from scripts.servers import Redis, Worker
 from stream_app import Rebuilding, Refusal
 from stream_app.core import steps
-from stream_app.service.cache import held
+from stream_app.service.cache.tracking import TrackedSpace
 from tests.operations.operating import connected, eventually
 from tests.service.driving import Tampering, send_students
 
@@ -51,13 +51,13 @@ def test_a_command_that_cannot_be_stored_is_rejected_before_it_is_published(
     client, space, monkeypatch
 ):
     send_students(client, space)
-    updates = held.HeldSpace.updates
+    updates = TrackedSpace.updates
 
-    def fail_with_one_structure(space):
-        assert "unlucky" not in space.state.structures
-        return updates(space)
+    def fail_with_one_structure(tracked):
+        assert "unlucky" not in tracked.space.state.structures
+        return updates(tracked)
 
-    monkeypatch.setattr(held.HeldSpace, "updates", fail_with_one_structure)
+    monkeypatch.setattr(TrackedSpace, "updates", fail_with_one_structure)
     with pytest.raises(Refusal, match="AssertionError"):
         client.add(space, "unlucky", [1] * 8)
     assert client.add(space, "lucky", [1] * 8).version == 6

@@ -62,7 +62,7 @@ class Worker:
         self._beat = time.monotonic()
         # By partition, the offset of the oldest waiting command and when it was first seen.
         self._oldest_seen: dict[int, tuple[int, float]] = {}
-        metrics.HELD.set_function(lambda: sum(each.store.nbytes for each in self._present()))
+        metrics.HELD.set_function(lambda: sum(each.store.budget.nbytes for each in self._present()))
 
     def is_live(self) -> bool:
         return time.monotonic() - self._beat < _STUCK_SECONDS

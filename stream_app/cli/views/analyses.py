@@ -1,5 +1,6 @@
 """The answers to questions about a space."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -55,7 +56,7 @@ def print_evaluation(report: Evaluation, by_class: Sequence[str], everything: bo
     if advised:
         say()
     for advice, names in advised.items():
-        say(text(f"{', '.join(names)}: ", "yellow"), advice, hanging=True)
+        say(text(f"{', '.join(names)}: ", "yellow"), _with_flags(advice), hanging=True)
 
 
 def _print_classes(report: Evaluation, model: str, everything: bool) -> None:
@@ -229,3 +230,9 @@ def _names(names: Sequence[str], everything: bool) -> str:
 def _tally(counts: Mapping[str, int], everything: bool) -> str:
     largest_first = Counter(counts).most_common()
     return _names([f"{label} ({count:,})" for label, count in largest_first if count], everything)
+
+
+def _with_flags(advice: str) -> str:
+    """The engine's words for a setting, as the option of `load` that sets it."""
+    advice = advice.replace("pairs of columns", "--pairs")
+    return re.sub(r"(fewer|more|lower|higher) (bins|beta|similarity)\b", r"\1 --\2", advice)

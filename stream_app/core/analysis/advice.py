@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stream_app.core.analysis.decisions import Reason
+from stream_app.core.analysis.abstentions import NO_VOTE
 from stream_app.core.analysis.results import ModelEvaluation
+from stream_app.core.approximation.models import PAPER_MODELS, model_named
+from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.limits import MAX_PAIRS
-from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
-from stream_app.core.settings import PAPER_MODELS
 from stream_app.core.state import State
 
 _LOW_COVERAGE = 0.1
@@ -18,11 +18,6 @@ _STANDARD_ERRORS = 3
 # With many decisions even a useless lead is significant, so this share of mistakes must go too.
 _MISTAKES_AVOIDED = 0.1
 _HIGH_BETA = 0.4
-
-_TOO_STRICT = {
-    "optimistic": "one structure that rules a class out is enough to block it",
-    "pessimistic": "every structure must give the same lower vote, and few objects get that",
-}
 
 
 def advise(state: State, results: Mapping[str, ModelEvaluation]) -> dict[str, str | None]:
@@ -66,35 +61,30 @@ def _advice(state: State, model: str, result: ModelEvaluation, working: list[str
 def _obstacle(state: State, model: str, result: ModelEvaluation) -> tuple[str, list[str]]:
     """The commonest cause of abstention, and the remedies that this space has not used up."""
     reason = max(result["abstentions"], key=result["abstentions"].__getitem__)
-    if reason == Reason.NO_VOTE and _granules_are_too_small(state):
+    if reason == NO_VOTE and _granules_are_too_small(state):
         return "most granules hold too few other labelled objects", _for_small_granules(state)
-    if reason == Reason.NO_VOTE:
+    if reason == NO_VOTE:
         return "granules are too mixed to give lower votes", _for_mixed_granules(state)
-    if model not in _TOO_STRICT:
+    if not (strictness := model_named(model).strictness):
         remedies = [*_for_weak_votes(state), "a lower θ"]
         return "the structures vote for different classes", remedies
     untried = set(state.settings.models) <= set(PAPER_MODELS)
-    return _TOO_STRICT[model], ["the model consensus:0.8"] if untried else _for_weak_votes(state)
+    return strictness[1], ["the model consensus:0.8"] if untried else _for_weak_votes(state)
 
 
 def _for_small_granules(state: State) -> list[str]:
-    kinds = _kinds(state)
     return _applicable(
-        ("fewer --bins", "bins" in kinds),
-        ("columns with fewer distinct values", "equivalence" in kinds),
-        ("a lower --similarity", "tolerance" in kinds),
+        *((each.relation.coarser, True) for each in state.structures.values()),
         ("a lower min_support", state.settings.min_support > 2),
         ("more labelled objects", True),
     )
 
 
 def _for_mixed_granules(state: State) -> list[str]:
-    kinds = _kinds(state)
     return _applicable(
-        ("--pairs", _can_pair(state)),
-        ("more --bins", "bins" in kinds),
-        ("a higher --similarity", "tolerance" in kinds),
-        ("a higher --beta", state.settings.beta < _HIGH_BETA),
+        ("pairs of columns", _can_pair(state)),
+        *((each.relation.finer, True) for each in state.structures.values()),
+        ("a higher beta", state.settings.beta < _HIGH_BETA),
         ("other columns", True),
     )
 
@@ -103,23 +93,19 @@ def _for_weak_votes(state: State) -> list[str]:
     if _granules_are_too_small(state):
         return _for_small_granules(state)
     return _applicable(
-        ("--pairs", _can_pair(state)),
-        ("a lower --beta", state.settings.beta > 0),
+        ("pairs of columns", _can_pair(state)),
+        ("a lower beta", state.settings.beta > 0),
         ("more labelled objects", True),
         ("other columns", True),
     )
 
 
-def _applicable(*remedies: tuple[str, bool]) -> list[str]:
-    return [remedy for remedy, applies in remedies if applies][:3]
+def _applicable(*remedies: tuple[str | None, bool]) -> list[str]:
+    return list(dict.fromkeys(remedy for remedy, applies in remedies if remedy and applies))[:3]
 
 
 def _either(choices: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
-
-
-def _kinds(state: State) -> set[str]:
-    return {structure.description["relation"]["kind"] for structure in state.structures.values()}
 
 
 def _can_pair(state: State) -> bool:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from stream_app.core.analysis.decisions import accepted, size, sizes_by_class
 from stream_app.core.analysis.leave_one_out import LeaveOneOut
 from stream_app.core.analysis.results import Candidate
 from stream_app.core.approximation.fold import Fold
+from stream_app.core.approximation.sets import accepted
+from stream_app.core.kernels.bits import size, sizes
 from stream_app.core.limits import LIMITS
 from stream_app.core.state import State
 from stream_app.core.steps import PutStructure
@@ -15,8 +16,8 @@ from stream_app.core.steps import PutStructure
 
 def scratch_copy(state: State) -> State:
     """A state that structures can be added to. It shares the objects and the granules."""
-    sizes = {model: sizes.copy() for model, sizes in state.sizes.items()}
-    return replace(state, structures=dict(state.structures), fold=state.fold.copy(), sizes=sizes)
+    copies = {model: rows.copy() for model, rows in state.sizes.items()}
+    return replace(state, structures=dict(state.structures), fold=state.fold.copy(), sizes=copies)
 
 
 def rank(
@@ -29,13 +30,13 @@ def rank(
     """
     model = state.approximations.model(model)
     hidden = LeaveOneOut(state)
-    class_sizes = sizes_by_class(hidden.own)
+    class_sizes = sizes(hidden.own)
     labelled = max(sum(class_sizes), 1)
 
     def score(fold: Fold) -> tuple[int, int, int]:
         """Right and wrong decisions, and `labelled` times the right ones beyond chance."""
-        accept = accepted(fold, model)
-        decided, right = sizes_by_class(accept), size(accept & hidden.own)
+        accept = accepted(fold.sets[model])
+        decided, right = sizes(accept), size(accept & hidden.own)
         by_chance = sum(
             count * members for count, members in zip(decided, class_sizes, strict=True)
         )

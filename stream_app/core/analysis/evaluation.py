@@ -1,10 +1,11 @@
 """How well each model decides objects whose labels it has not seen."""
 
+from stream_app.core.analysis.abstentions import abstentions
 from stream_app.core.analysis.advice import advise
-from stream_app.core.analysis.decisions import abstentions, accepted, size, sizes_by_class
 from stream_app.core.analysis.leave_one_out import LeaveOneOut
 from stream_app.core.analysis.results import ClassEvaluation, Evaluation, ModelEvaluation
-from stream_app.core.kernels.bits import LOWER, UPPER
+from stream_app.core.approximation.sets import accepted
+from stream_app.core.kernels.bits import LOWER, UPPER, size, sizes
 from stream_app.core.state import State
 
 
@@ -17,10 +18,10 @@ def evaluate(state: State) -> Evaluation:
 
     models = {}
     for model in state.settings.models:
-        accept, sets = accepted(fold, model), fold.sets[model]
-        decided, right = size(accept), sizes_by_class(accept & hidden.own)
+        accept, sets = accepted(fold.sets[model]), fold.sets[model]
+        decided, right = size(accept), sizes(accept & hidden.own)
         # Without a structure the sets are empty, but nothing has been rejected.
-        rejected = sizes_by_class(hidden.own & ~(sets[LOWER] | sets[UPPER]) * bool(fold.structures))
+        rejected = sizes(hidden.own & ~(sets[LOWER] | sets[UPPER]) * bool(fold.structures))
         reasons = abstentions(fold, model, hidden.labelled)
         models[model] = ModelEvaluation(
             decided=decided,
@@ -28,7 +29,7 @@ def evaluate(state: State) -> Evaluation:
             coverage=_ratio(decided, labelled),
             accuracy=_ratio(sum(right), decided),
             baseline=baseline,
-            abstentions={reason.value: size(bits) for reason, bits in reasons.items()},
+            abstentions={reason: size(bits) for reason, bits in reasons.items()},
             classes={
                 label: ClassEvaluation(
                     objects=total, recall=found / total, wrong_reject_rate=lost / total

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from stream_app.core.analysis.conditions import describe
 from stream_app.core.analysis.results import Explanation, StructureVote
 from stream_app.core.approximation.measures import REGIONS
-from stream_app.core.approximation.sets import regions_at
+from stream_app.core.approximation.sets import decisions, regions_at
 from stream_app.core.inputs.columns import blaming
 from stream_app.core.kernels.bits import WORD, bit_at
+from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.objects.ids import ABSENT
 from stream_app.core.objects.naming import read_ids
 from stream_app.core.objects.spelling import spelled
-from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
 from stream_app.core.state import State
 from stream_app.errors import NotFound, quoted
 
@@ -34,8 +33,8 @@ def explain(state: State, wanted: str | int) -> Explanation:
         position=position,
         label=population.classes[label - 1] if label else None,
         decisions={
-            model: next((name for name, region in by_class.items() if region == "accept"), None)
-            for model, by_class in regions.items()
+            model: decisions(sets, population.classes, np.array([position]))[0]
+            for model, sets in state.fold.sets.items()
         },
         regions=regions,
         votes=[_vote(state, name, position) for name in state.structures],
@@ -55,7 +54,7 @@ def _vote(state: State, name: str, position: int) -> StructureVote:
     lower, upper = ([classes[index] for index in np.flatnonzero(side).tolist()] for side in votes)
     return StructureVote(
         structure=name,
-        granule=describe(structure, np.array([granule]))[0].as_py(),
+        granule=structure.conditions(np.array([granule]))[0].as_py(),
         counts={classes[label - 1]: count for label, count in zip(labels, members, strict=True)},
         lower=lower[0] if lower else None,
         upper=upper,

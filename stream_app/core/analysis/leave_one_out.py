@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_app.core.analysis.decisions import empty_fold, in_any_class
+from stream_app.core.analysis.abstentions import empty_fold
 from stream_app.core.approximation.fold import Fold
-from stream_app.core.approximation.votes import judge
-from stream_app.core.kernels.bits import Bits, flip
+from stream_app.core.approximation.verdicts import judge
+from stream_app.core.kernels.bits import Bits, flip, union
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
 
@@ -21,7 +21,7 @@ class LeaveOneOut:
         rows = population.labels[positions].astype(np.int64) - 1
         self.own = np.zeros((len(population.classes), len(population.present)), np.uint64)
         flip(self.own.reshape(-1), rows * population.room + positions)
-        self.labelled = in_any_class(self.own)
+        self.labelled = union(self.own)
 
     def votes(self, structure: Structure) -> Bits:
         """Two verdicts per granule serve all its members, since the one who is left out either

@@ -1,9 +1,9 @@
 """Which structures a model's lower sets can do without."""
 
-from stream_app.core.analysis.decisions import in_any_class, size
 from stream_app.core.analysis.results import Reduct, Significance
 from stream_app.core.approximation.fold import Fold
-from stream_app.core.kernels.bits import LOWER
+from stream_app.core.approximation.models import model_named
+from stream_app.core.kernels.bits import LOWER, size, union
 from stream_app.core.state import State
 
 
@@ -11,12 +11,11 @@ def find_reduct(state: State, model: str | None) -> Reduct:
     model = state.approximations.model(model)
     trials, names = _Trials(state, model), list(state.structures)
     moved = trials.drop_each(names, for_good=False)
-    lower_objects = size(in_any_class(trials.target))
+    lower_objects = size(union(trials.target))
 
     def worth(name: str) -> tuple[int, int]:
-        # The pessimistic lower sets are shaped by the votes that a structure withholds.
         lower_votes = sum(state.verdicts(state.structures[name]).sizes[LOWER].tolist())
-        return moved[name], -lower_votes if model == "pessimistic" else lower_votes
+        return moved[name], -lower_votes if model_named(model).is_unanimous else lower_votes
 
     # Empty lower sets need no structure at all.
     remaining = sorted(names, key=worth) if lower_objects else []
@@ -61,7 +60,7 @@ class _Trials:
     def _halve(self, others: Fold, names: list[str], for_good: bool) -> dict[str, int]:
         if len(names) == 1:
             others.settle(self._state.population.present)
-            return {names[0]: size(in_any_class(others.sets[self._model][LOWER] ^ self.target))}
+            return {names[0]: size(union(others.sets[self._model][LOWER] ^ self.target))}
         first, second = names[: len(names) // 2], names[len(names) // 2 :]
         moved = self._halve(self._including(others.copy(), second), first, for_good)
         staying = [name for name in first if moved[name] or not for_good]

@@ -4,12 +4,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.analysis.conditions import describe
 from stream_app.core.kernels.arrow import arrow_of, text_of
-from stream_app.core.kernels.bits import LOWER, WORD, Positions, bit_at, widened
-from stream_app.core.kernels.distinct import number_distinct
-from stream_app.core.relations.counts import LABEL_BITS, LABEL_MASK
-from stream_app.core.relations.tolerance.granules import Neighbourhoods
+from stream_app.core.kernels.bits import LOWER, WORD, bit_at, widened
+from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
 from stream_app.errors import Code, Refusal, quoted
@@ -55,16 +52,9 @@ def _voting_granules(state: State, structure: Structure, number: int) -> Found:
     stand_ins = widened(np.arange(structure.granules.size, dtype=np.uint32), words * WORD)
     lower = state.verdicts(structure).spread(stand_ins, ~np.zeros(words, np.uint64))[LOWER]
     found = found[:, bit_at(lower.reshape(-1), classes * len(stand_ins) + granules)]
-    if isinstance(structure.granules, Neighbourhoods) and found.size:
-        return found[:, _without_repeats(structure.granules, found)]
-    return found
-
-
-def _without_repeats(granules: Neighbourhoods, found: Found) -> Positions:
-    """Objects with the same intervals have a granule each, but make one rule."""
-    ends = np.nan_to_num(granules.ends[:, found[_GRANULE]] + 0.0, nan=np.inf)
-    rows = np.column_stack([*ends.view(np.int64), found[_CLASS]])
-    return np.sort(number_distinct(np.ascontiguousarray(rows))[1])
+    if not found.size:
+        return found
+    return found[:, structure.granules.without_repeats(found[_GRANULE], found[_CLASS])]
 
 
 def _strongest_first(found: Found) -> Found:
@@ -76,5 +66,5 @@ def _conditions(structures: list[Structure], found: Found) -> pa.LargeStringArra
     order = np.argsort(found[_STRUCTURE], kind="stable")
     ends = np.cumsum(np.bincount(found[_STRUCTURE], minlength=len(structures)))
     groups = zip(structures, np.split(found[_GRANULE, order], ends), strict=False)
-    texts = [describe(structure, granules) for structure, granules in groups if len(granules)]
+    texts = [structure.conditions(granules) for structure, granules in groups if len(granules)]
     return pa.concat_arrays([text_of([]), *texts]).take(arrow_of(np.argsort(order)))

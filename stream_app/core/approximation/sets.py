@@ -34,6 +34,24 @@ def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
     return regions
 
 
+def accepted(sets: Bits) -> Bits:
+    """By class, the objects in both of its sets. That is their decision.
+
+    No object has two: a lower vote for one class leaves the others a share of at most beta, so the
+    structure that casts it gives them no vote of either kind.
+    """
+    both: Bits = sets[LOWER] & sets[UPPER]
+    return both
+
+
+def decisions(sets: Bits, classes: list[str], positions: Positions) -> list[str | None]:
+    """The class that accepts each of these objects, if any does."""
+    found: list[str | None] = [None] * len(positions)
+    for index, row in np.argwhere(accepted(bit_at(sets, positions))).tolist():  # type: ignore[arg-type]
+        found[row] = classes[index]
+    return found
+
+
 def one_of(kind: str, name: str | None, known: Iterable[str]) -> str:
     names = list(known)
     if name is None or name not in names:

@@ -1,81 +1,42 @@
-"""How one new structure updates each approximation: Theorems 5 to 8 of the incremental paper.
+"""How one new structure updates each approximation: Theorems 5 to 8 of paper 1.
 
-Each takes the sets of all classes and the new structure's votes, both as bits by class and word.
-It updates the sets in place, without a look at the earlier structures, and returns what moved.
+Lower and Upper are a class's sets, and low and up the objects to which the new structure gives a
+lower and an upper vote for it. No theorem looks at the earlier structures. Each works on all
+classes at once, in place, and returns what moved.
+
+For flu, cough has low = {bo} and up = {ann, bo, di}, and moves one patient by each theorem:
+
+>>> from stream_app import Space
+>>> space = Space(["flu", "flu", "cold", "cold"], beta=0, objects=["ann", "bo", "cy", "di"])
+>>> change = space.add("fever", ["high", "mild", "mild", "none"])
+>>> for moved in space.add("cough", ["dry", "wet", "none", "dry"]).sets:
+...     if moved.label == "flu":
+...         print(moved.model, moved.side, "gains", moved.added, "and loses", moved.removed)
+optimistic lower gains ['bo'] and loses []
+optimistic upper gains [] and loses ['cy']
+pessimistic lower gains [] and loses ['ann']
+pessimistic upper gains ['di'] and loses []
 """
 
-from typing import NamedTuple
-
-import numpy as np
-
-from stream_app.core.approximation.votes import NOBODY, Votes
-from stream_app.core.kernels.bits import Bits, Integers
-from stream_app.core.kernels.compiled import kernel
-from stream_app.core.kernels.memory import allocate
+from stream_app.core.kernels.bits import Bits
+from stream_app.core.kernels.flipping import Flips, Planes, intersect, unite
 
 
-class Flips(NamedTuple):
-    """The objects that entered a class's set, or those that left, are `bits[rows[class]]`."""
-
-    entered: bool
-    bits: Bits
-    rows: Integers
-
-
-def theorem_5(optimistic_lower: Bits, lower_votes: Votes) -> Flips:
-    """The optimistic lower set gains the objects with a lower vote."""
+def theorem_5(optimistic_lower: Bits, lower_votes: Planes) -> Flips:
+    """Lower ← Lower ∪ low: the optimistic lower set gains the objects with a lower vote."""
     return unite(optimistic_lower, lower_votes)
 
 
-def theorem_6(optimistic_upper: Bits, upper_votes: Votes) -> Flips:
-    """The optimistic upper set loses the objects without an upper vote."""
+def theorem_6(optimistic_upper: Bits, upper_votes: Planes) -> Flips:
+    """Upper ← Upper ∩ up: the optimistic upper set loses the objects without an upper vote."""
     return intersect(optimistic_upper, upper_votes)
 
 
-def theorem_7(pessimistic_lower: Bits, lower_votes: Votes) -> Flips:
-    """The pessimistic lower set loses the objects without a lower vote."""
+def theorem_7(pessimistic_lower: Bits, lower_votes: Planes) -> Flips:
+    """Lower ← Lower ∩ low: the pessimistic lower set loses the objects without a lower vote."""
     return intersect(pessimistic_lower, lower_votes)
 
 
-def theorem_8(pessimistic_upper: Bits, upper_votes: Votes) -> Flips:
-    """The pessimistic upper set gains the objects with an upper vote."""
+def theorem_8(pessimistic_upper: Bits, upper_votes: Planes) -> Flips:
+    """Upper ← Upper ∪ up: the pessimistic upper set gains the objects with an upper vote."""
     return unite(pessimistic_upper, upper_votes)
-
-
-def unite(sets: Bits, votes: Votes) -> Flips:
-    return _adopt(sets, votes, entered=True)
-
-
-def intersect(sets: Bits, votes: Votes) -> Flips:
-    return _adopt(sets, votes, entered=False)
-
-
-def _adopt(sets: Bits, votes: Votes, entered: bool) -> Flips:
-    moved = Flips(entered, allocate(sets.shape, np.uint64), np.empty(len(sets), np.int64))
-    _move(sets, votes.bits, votes.rows, entered, moved.bits, moved.rows)
-    return moved
-
-
-@kernel
-def _move(
-    sets: Bits, votes: Bits, vote_rows: Integers, entered: bool, moved: Bits, moved_rows: Integers
-) -> None:
-    """Flip the bits where the vote differs from the set, in the one allowed direction."""
-    direction = np.uint64(0) if entered else ~np.uint64(0)
-    used = 0
-    for index in range(len(sets)):
-        moved_rows[index] = NOBODY
-        if entered and vote_rows[index] == NOBODY:
-            continue
-        members, vote, flipped = sets[index], votes[vote_rows[index]], moved[used]
-        # Most sets soon stop moving, and finding that out writes nothing.
-        differs = np.uint64(0)
-        for word in range(len(members)):
-            differs |= (members[word] ^ vote[word]) & (vote[word] ^ direction)
-        if differs:
-            moved_rows[index] = used
-            used += 1
-            for word in range(len(members)):
-                flips = (members[word] ^ vote[word]) & (vote[word] ^ direction)
-                flipped[word] = flips
-                members[word] ^= flips

@@ -80,6 +80,14 @@ def kind_of(cells: Cells) -> str:
     return "number" if isinstance(cells, Numbers) else "interval"
 
 
+def is_measurement(cells: Cells) -> bool:
+    if isinstance(cells, Intervals):
+        return True
+    if isinstance(cells, Categories):
+        return any(type(value) is float and not value.is_integer() for value in cells.values)
+    return cells.values.dtype.kind == "f" and bool((np.floor(cells.values) < cells.values).any())
+
+
 def read_cells(column: Any) -> Cells:
     """Take a list or tuple, or a NumPy, Arrow, pandas or Polars column."""
     if isinstance(column, np.ndarray) and not np.ma.isMaskedArray(column):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from stream_app.core.inputs.cells import BadCell, Categories, Cells, Intervals, Numbers
 from stream_app.core.kernels.arrow import arrow_of, numbers_of
 from stream_app.core.kernels.bits import Integers, narrowest
-from stream_app.core.kernels.compiled import kernel, readonly
+from stream_app.core.kernels.compiled import readonly
+from stream_app.core.kernels.integers import append_digit, truncate
 from stream_app.core.kernels.memory import allocate
 
 _WORTH_A_GUESS = 1 << 15
@@ -70,7 +71,7 @@ def _code_digits(columns: list[Coded]) -> Coded:
     for column in columns[1:]:
         combinations *= column.granules
         longer = allocate(numbers.shape, narrowest(combinations))
-        _append_digit(readonly(numbers), column.granules, readonly(column.codes), longer)
+        append_digit(readonly(numbers), column.granules, readonly(column.codes), longer)
         numbers = longer
     few = combinations <= max(256, len(numbers) // 16)
     codes, (rest,) = (numbers, [np.arange(combinations)]) if few else _code_integers(numbers)
@@ -105,7 +106,7 @@ def _code_integers(values: NDArray[Any]) -> Coded:
     spread = 0 if len(values) < _WORTH_A_GUESS else _spread(values[:: len(values) // 256])
     while spread < max(256, 2 * len(values)):
         codes = allocate(values.shape, narrowest(spread + 1))
-        low, high = _truncate(values, codes)
+        low, high = truncate(values, codes)
         spread = high - low
         if spread < min(1 << 8 * codes.itemsize, max(256, 2 * len(values))):
             if low:
@@ -125,21 +126,3 @@ def _code_scattered(values: NDArray[Any]) -> Coded:
     coded = arrow_of(values).dictionary_encode()
     distinct = numbers_of(coded.dictionary)[0]
     return Coded(numbers_of(coded.indices)[0].astype(narrowest(len(distinct))), [distinct])
-
-
-@kernel
-def _append_digit(numbers: Integers, base: int, digits: Integers, longer: Integers) -> None:
-    for index in range(len(numbers)):
-        longer[index] = np.int64(numbers[index]) * base + np.int64(digits[index])
-
-
-@kernel
-def _truncate(values: Integers, low_bits: Integers) -> tuple[int, int]:
-    """Copy the low bits and find the range in one pass, as reading the input is the cost."""
-    low = high = values[0]
-    for index in range(len(values)):
-        value = values[index]
-        low_bits[index] = value
-        low = min(low, value)
-        high = max(high, value)
-    return low, high

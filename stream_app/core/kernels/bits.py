@@ -12,6 +12,8 @@ Positions = NDArray[np.int64]
 WORD = 64
 SIDES = ("lower", "upper")
 LOWER, UPPER = 0, 1
+# In a list of rows, the row of a set that is empty and takes no room.
+NOBODY = -1
 
 
 def capacity(positions: int) -> int:
@@ -45,6 +47,20 @@ def unpack(bits: Bits) -> NDArray[np.bool_]:
 
 def positions_of(bits: Bits) -> Positions:
     return unpack(bits).ravel().nonzero()[0]
+
+
+def sizes(sets: Bits) -> Any:
+    """Of each set along the last axis: a number, or a list of them."""
+    return np.bitwise_count(sets).sum(axis=-1).tolist()
+
+
+def size(bits: Bits) -> int:
+    return int(sizes(bits.reshape(-1)))
+
+
+def union(sets: Bits) -> Bits:
+    members: Bits = np.bitwise_or.reduce(sets, axis=0)
+    return members
 
 
 def bit_at(bits: Bits, positions: Positions | int) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""Machine operations that Numba has no name for, in portable LLVM. Only kernels can call them.
+"""Machine operations that Numba has no name for. Only kernels can call them.
 
 Arrays are contiguous, and bounds are the caller's care. A word holds its 64 objects in the order
 of a Redis bitmap: the first of every eight in the highest bit of a byte.
@@ -8,77 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from stream_app.core.kernels.bits import WORD, Integers
+from stream_app.core.kernels.bits import Integers
+from stream_app.core.kernels.compiled import intrinsic
 
-_WORD = ir.IntType(WORD)
-_BYTES = types.Array(types.uint8, 1, "C", readonly=True)
+_LLVM = "stream_app.core.kernels.llvm"
 
-
-def _lanes(bits: int) -> Any:
-    return ir.VectorType(ir.IntType(bits), WORD)
-
-
-def _in_bitmap_order(builder: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(lanes, lanes, _lanes(32)([lane ^ 7 for lane in range(WORD)]))
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    """Of the first argument's element at the second, as the start of a value of this kind."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
-
-
-def _popcount(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), generate
-
-
-def _eight_bytes(typing_context: Any, data: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _WORD), align=1)
-
-    return types.uint64(data, types.int64), generate
-
-
-def _gather_bit(typing_context: Any, data: Any, start: Any, bit: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_address(context, builder, signature, arguments, _lanes(8)), align=1)
-        eights = ir.VectorType(_WORD, 8)
-        distance = builder.insert_element(
-            eights(None), builder.sub(_WORD(7), arguments[2]), _WORD(0)
-        )
-        distances = builder.shuffle_vector(
-            distance, distance, ir.VectorType(ir.IntType(32), 8)(None)
-        )
-        # Processors gather the signs of bytes in one step, so the bit moves there.
-        moved = builder.shl(builder.bitcast(_in_bitmap_order(builder, values), eights), distances)
-        signs = builder.icmp_signed("<", builder.bitcast(moved, _lanes(8)), _lanes(8)(None))
-        return builder.bitcast(signs, _WORD)
-
-    return types.uint64(_BYTES, types.int64, types.int64), generate
-
-
-def _add_bits(typing_context: Any, counters: Any, start: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _lanes(16))
-        # Reversing all bits and then the bytes undoes the bitmap order.
-        flags = builder.bitcast(builder.bswap(builder.bitreverse(arguments[2])), _lanes(1))
-        total = builder.add(builder.load(address, align=2), builder.zext(flags, _lanes(16)))
-        builder.store(total, address, align=2)
-
-    return types.none(types.uint16[::1], types.int64, types.uint64), generate
-
-
-popcount: Callable[[Any], int] = intrinsic(_popcount)
+popcount: Callable[[Any], int] = intrinsic(_LLVM, "popcount")
 # The eight bytes from the element at `start`, as one little-endian number.
-eight_bytes: Callable[[Integers, Any], np.uint64] = intrinsic(_eight_bytes)
+eight_bytes: Callable[[Integers, Any], np.uint64] = intrinsic(_LLVM, "eight_bytes")
 # A word of one bit from each of the 64 bytes from `start`.
-gather_bit: Callable[[Integers, int, int], np.uint64] = intrinsic(_gather_bit)
+gather_bit: Callable[[Integers, int, int], np.uint64] = intrinsic(_LLVM, "gather_bit")
 # Adds each bit of a word to one of the 64 two-byte counters from `start`.
-add_bits: Callable[[Integers, int, np.uint64], None] = intrinsic(_add_bits)
+add_bits: Callable[[Integers, int, np.uint64], None] = intrinsic(_LLVM, "add_bits")

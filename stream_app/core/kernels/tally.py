@@ -1,15 +1,13 @@
-"""The consensus model: a class wins an object with a share θ of the object's lower votes."""
+"""Counters of votes by class and position, and the class that has a given share of them."""
 
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.approximation.votes import Votes
-from stream_app.core.kernels.bits import LOWER, UPPER, WORD, Bits, Integers
+from stream_app.core.kernels.bits import WORD, Bits, Integers
 from stream_app.core.kernels.compiled import kernel
 from stream_app.core.kernels.instructions import add_bits, gather_bit
-from stream_app.core.kernels.memory import allocate
 from stream_app.core.kernels.shares import Share, exceeds, share
 
 # The lower votes of each class for each position.
@@ -24,22 +22,14 @@ def dissent(theta: Fraction) -> Share:
     return Share(*map(np.uint16, share(1 - theta, _MOST_VOTES)))  # type: ignore[arg-type]
 
 
-def add_votes(tally: Tally, lower_votes: Votes) -> None:
-    _add(tally, *lower_votes)
-
-
-def settle(tally: Tally, dissent: Share, present: Bits) -> Bits:
-    """The sets by side, class and word."""
-    sets = allocate((2, len(tally), len(present)), np.uint64)
+def find_winners(tally: Tally, dissent: Share, winners: Bits) -> None:
+    """Make `winners[class]` the positions at which the others have at most the share `dissent`."""
     total, needed = np.empty((2, _BLOCK), np.uint16)
-    _find_winners(tally, dissent, sets[LOWER], total, needed, np.empty(_BLOCK, np.uint8))
-    undecided = present & ~np.bitwise_or.reduce(sets[LOWER], axis=0)
-    np.bitwise_or(sets[LOWER], undecided, out=sets[UPPER])
-    return sets
+    _find_winners(tally, dissent, winners, total, needed, np.empty(_BLOCK, np.uint8))
 
 
 @kernel
-def _add(tally: Tally, votes: Bits, rows: Integers) -> None:
+def add_votes(tally: Tally, votes: Bits, rows: Integers) -> None:
     for index in range(len(tally)):
         if rows[index] >= 0:
             counters, voters = tally[index], votes[rows[index]]

@@ -11,7 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stream_app.core.kernels.arrow import arrow_of, buffers_of, numbers_of, text_of
-from stream_app.core.kernels.bits import Bits, Positions, bit_at, positions_of
+from stream_app.core.kernels.bits import Bits, Positions, bit_at, positions_of, size
+from stream_app.core.kernels.lookalikes import lookalikes
 
 _ORDINAL = re.compile(r"[1-9][0-9]{0,17}")
 ABSENT = -1
@@ -65,10 +66,7 @@ class Ids:
 
     def find(self, wanted: pa.LargeStringArray, present: Bits) -> Positions:
         """The position of each of these distinct ids among the present objects, or ABSENT."""
-        # Both are slow to import, and `show` never looks an id up.
-        import pyarrow.compute as pc
-
-        from stream_app.core.kernels.lookalikes import lookalikes
+        import pyarrow.compute as pc  # Slow to import, and `show` never looks an id up.
 
         found = np.full(len(wanted), ABSENT)
         if self.numbered:
@@ -117,7 +115,7 @@ class Members(Sequence[str]):
         return self.ids.take(self.positions)
 
     def __len__(self) -> int:
-        return int(np.bitwise_count(self._bits).sum())
+        return size(self._bits)
 
     def tolist(self) -> list[str]:
         return self.ids.names(self.positions) if len(self._bits) else []

@@ -1,1 +1,1 @@
-"""What makes objects alike."""
+"""What makes objects alike. `protocol` says what a relation does, and `kinds` lists them."""

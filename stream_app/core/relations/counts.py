@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.kernels import bitmaps
 from stream_app.core.kernels.bits import Integers
-from stream_app.core.kernels.compiled import kernel, readonly
-from stream_app.core.kernels.instructions import eight_bytes
+from stream_app.core.kernels.compiled import readonly
+from stream_app.core.kernels.counting import (
+    LABEL_BITS,
+    LABEL_MASK,
+    list_entries,
+    merge_entries,
+    tabulate,
+)
 from stream_app.core.kernels.memory import allocate
 from stream_app.core.objects.population import Population
-
-LABEL_BITS = 16
-LABEL_MASK = (1 << LABEL_BITS) - 1
-_BLOCK = 2048
 
 
 class Counts(NamedTuple):
@@ -31,7 +32,7 @@ class Counts(NamedTuple):
         """`other` may repeat a slot."""
         room = (len(self.slots) + len(other.slots),)
         merged = Counts(allocate(room, np.int64), allocate(room, np.int64))
-        size = _merge(readonly(self.slots), readonly(self.counts), *other, *merged)
+        size = merge_entries(readonly(self.slots), readonly(self.counts), *other, *merged)
         slots, counts = merged.slots[:size], merged.counts[:size]
         # A slice holds on to all of its array.
         return Counts(slots, counts) if 2 * size > room[0] else Counts(slots.copy(), counts.copy())
@@ -56,7 +57,7 @@ def from_table(table: NDArray[Any], granules: Integers | None = None) -> Counts:
     """Row i, by label, is for `granules[i]`, or for granule i."""
     size = np.count_nonzero(table)
     counts = Counts(np.empty(size, np.int64), np.empty(size, np.int64))
-    _list_entries(table, *counts)
+    list_entries(table, *counts)
     if granules is None:
         return counts
     named = granules[counts.slots >> LABEL_BITS].astype(np.int64)
@@ -77,70 +78,5 @@ def count(codes: Integers, granules: int, population: Population) -> Counts:
     if granules * width > 4 * len(codes) + 1024 or not granules:
         present = population.selection()
         return NO_COUNTS.plus(one_by_one(codes[present], population.labels[present]))
-    codes, labels = readonly(codes), readonly(population.labels)
-    table = np.zeros((granules, width), np.uint32)
-    if bitmaps.suit(codes, granules) and table.size <= bitmaps.FEW_COUNTS:
-        bitmaps.count(codes, labels, population.sizes, readonly(population.present), table)
-    else:
-        _histogram(codes, labels, np.uint32(width), table.reshape(-1), np.empty(_BLOCK, np.uint32))
-        table[0, 0] -= population.room - population.count
-    _total_by_granule(table)
-    return from_table(table)
-
-
-@kernel
-def _histogram(
-    codes: Integers, labels: Integers, width: np.uint32, table: Integers, slots: Integers
-) -> None:
-    # Two loops over a block, since the first can use vector instructions and the second cannot.
-    for start in range(0, len(codes), _BLOCK):
-        block_codes, block_labels = codes[start : start + _BLOCK], labels[start : start + _BLOCK]
-        for index in range(len(block_codes)):
-            slots[index] = np.uint32(block_codes[index]) * width + np.uint32(block_labels[index])
-        for index in range(len(block_codes) // 2):
-            pair = eight_bytes(slots, 2 * index)
-            table[np.uint32(pair)] += np.uint32(1)
-            table[pair >> np.uint64(32)] += np.uint32(1)
-
-
-@kernel
-def _total_by_granule(table: Integers) -> None:
-    for granule in range(len(table)):
-        for label in range(1, table.shape[1]):
-            table[granule, 0] += table[granule, label]
-
-
-@kernel
-def _list_entries(table: Integers, slots: Integers, counts: Integers) -> None:
-    size = 0
-    for granule in range(len(table)):
-        for label in range(table.shape[1]):
-            # Writing every entry and keeping some is quicker than a branch on each.
-            if size < len(slots):
-                slots[size], counts[size] = granule << LABEL_BITS | label, table[granule, label]
-                size += table[granule, label] != 0
-
-
-@kernel
-def _merge(
-    slots: NDArray[np.int64],
-    counts: NDArray[np.int64],
-    other_slots: NDArray[np.int64],
-    other_counts: NDArray[np.int64],
-    merged_slots: NDArray[np.int64],
-    merged_counts: NDArray[np.int64],
-) -> int:
-    mine = other = size = 0
-    while mine < len(slots) or other < len(other_slots):
-        if other == len(other_slots) or (mine < len(slots) and slots[mine] <= other_slots[other]):
-            slot, total = slots[mine], counts[mine]
-            mine += 1
-        else:
-            slot, total = other_slots[other], 0
-        while other < len(other_slots) and other_slots[other] == slot:
-            total += other_counts[other]
-            other += 1
-        if total:
-            merged_slots[size], merged_counts[size] = slot, total
-            size += 1
-    return size
+    labels, sizes = population.labels, population.sizes
+    return from_table(tabulate(codes, granules, labels, sizes, population.present))

@@ -21,12 +21,11 @@ from stream_app.service.audit.event_checks import require_true
 from stream_app.service.cache import incidents
 from stream_app.service.cache.layout import PRESENT, set_fields
 from stream_app.service.history.outcomes import changes
-from stream_app.service.history.replay import accepted, blaming_the_log
+from stream_app.service.history.replay import accepted, blaming_the_log, recorded_relation
 from stream_app.service.ports import Backend, Event, Fields, Log, Progress
 from stream_app.service.read.reader import Reader
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Audit, Difference, Source
-from stream_app.service.write.deciding import recorded_relation
 
 _IDS_SHOWN = 20
 
@@ -125,10 +124,10 @@ class _Replay:
                 self._ledger = naca.Ledger(command.objects, command.decision, *settings)
                 self._settings = command.model_dump(include={"beta", "min_support", "encoding"})
             case commands.AddStructure() if command.name not in self._ledger.structures:
-                relation = recorded_relation(command, event).model_dump()
+                relation = recorded_relation(event).model_dump()
                 self._ledger.add_structure(command.name, command.columns, relation)
             case commands.ReplaceStructure():
-                relation = recorded_relation(command, event).model_dump()
+                relation = recorded_relation(event).model_dump()
                 self._ledger.replace_structure(command.name, command.columns, relation)
             case commands.RemoveStructure():
                 self._ledger.remove_structure(command.name)

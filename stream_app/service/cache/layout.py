@@ -11,7 +11,7 @@ The head holds the checksums of the sections, and `structures` those of the gran
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 import orjson
 
@@ -39,7 +39,7 @@ class Head(TypedDict):
     version: int
     objects_version: int
     cause: int
-    encoding: str
+    encoding: Literal["ids", "roaring"]
     beta: float
     min_support: int
     objects: int

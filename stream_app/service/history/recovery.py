@@ -4,18 +4,23 @@ import logging
 import time
 from collections.abc import Callable
 
-from stream_app.contract.commands import Command
+from stream_app.contract.commands import Command, PutStructure
+from stream_app.core.change import Change
 from stream_app.errors import DamagedLog, RoughstreamError, quoted
 from stream_app.service.cache import incidents
-from stream_app.service.cache.held import HeldSpace
 from stream_app.service.cache.layout import Damage, SetAside
-from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.store import Store
-from stream_app.service.history.commands import Sources
+from stream_app.service.history.commands import CommandFinder
 from stream_app.service.history.outcomes import Entry, Tail, require_next
-from stream_app.service.history.replay import accepted, blaming_the_log, cause_of, no_such_version
+from stream_app.service.history.replay import (
+    accepted,
+    blaming_the_log,
+    cause_of,
+    no_such_version,
+    recorded_relation,
+)
 from stream_app.service.ports import Event, Log, Stale
-from stream_app.service.write.deciding import apply, recall
+from stream_app.service.versioned import VersionedSpace, apply, needs_granules, step_for
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +34,9 @@ _INTERRUPTED_RETRY_SECONDS = 600
 
 def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] = bool) -> bool:
     """Return whether the cache had to be rebuilt from nothing."""
-    partition, sources = store.partition, Sources(log)
+    partition, finder = store.partition, CommandFinder(log)
     # The stamp comes first, or one that a successor writes meanwhile would seem ahead of the log.
-    stamp = store.cache_reader.read_stamp()
+    stamp = store.reader.read_stamp()
     end = log.written(partition)
     kept = store.adopt(identity, stamp, end)
     if not kept:
@@ -42,7 +47,7 @@ def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] 
         if stopped():
             store.forget()
             return not kept
-        _recover(entry, store, sources, stuck)
+        _recover(entry, store, finder, stuck)
         end = max(end, entry.next)
         if time.monotonic() - saved > _SAVE_SECONDS:
             store.save(entry.next)
@@ -55,16 +60,16 @@ def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] 
     return not kept and end > 0
 
 
-def space_at(log: Log, space: str, version: int) -> HeldSpace:
+def space_at(log: Log, space: str, version: int) -> VersionedSpace:
     held = None
     for event, command in accepted(log, space):
-        held = _redo(held, event, command, None)
+        held, _ = _redo(held, event, command)
         if held.version == version:
             return held
     raise no_such_version(space, version, held.version if held else 0)
 
 
-def _recover(entry: Entry, store: Store, sources: Sources, stuck: dict[str, Damage]) -> None:
+def _recover(entry: Entry, store: Store, finder: CommandFinder, stuck: dict[str, Damage]) -> None:
     """One space's trouble must not block the others in its partition, so it joins `stuck`."""
     space = (entry.key or b"").decode(errors="replace")
     if not space or space in stuck or entry.parts[0].get("type") in ("duplicate", "rejected"):
@@ -77,8 +82,11 @@ def _recover(entry: Entry, store: Store, sources: Sources, stuck: dict[str, Dama
     try:
         event = entry.outcome()
         require_next(event, space, version)
-        command = cause_of(event, sources, store.partition, held.cause if held else -1)
-        store.changed(_redo(held, event, command, store.cache_reader))
+        command = cause_of(event, finder, store.partition, held.cause if held else -1)
+        if held and needs_granules(command):
+            store.fetch_granules(held)
+        held, change = _redo(held, event, command)
+        store.changed(held, command, change)
         return
     except (Stale, RoughstreamError) as error:
         if not isinstance(error, DamagedLog):
@@ -95,9 +103,10 @@ def _recover(entry: Entry, store: Store, sources: Sources, stuck: dict[str, Dama
 
 
 def _redo(
-    held: HeldSpace | None, event: Event, command: Command, cache_reader: CacheReader | None
-) -> HeldSpace:
+    space: VersionedSpace | None, event: Event, command: Command
+) -> tuple[VersionedSpace, Change]:
+    """The step that was decided when the event was published, whatever today's limits are."""
     with blaming_the_log(event):
-        if held and command.type == "create_space":
-            raise DamagedLog(f"version {event['version']} creates the space a second time")
-        return apply(held, command, recall(held, command, event), event["cause"], cache_reader)[0]
+        relation = recorded_relation(event) if isinstance(command, PutStructure) else None
+        step, cause = step_for(space, command, relation), event["cause"]
+        return apply(space, command, step, cause["offset"], cause.get("digest"))

@@ -9,26 +9,29 @@ from pydantic_core import to_json
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import Command, parse_command
 from stream_app.contract.outcomes import Changed
+from stream_app.core.inputs.validation import parse
+from stream_app.core.relations.kinds import RELATION
+from stream_app.core.relations.protocol import Relation
 from stream_app.errors import DamagedLog, NotFound, Refusal, quoted
-from stream_app.service.history.commands import Sources
+from stream_app.service.history.commands import CommandFinder
 from stream_app.service.history.outcomes import changes
 from stream_app.service.ports import Event, Log
 
 
 def accepted(log: Log, space: str, end: int | None = None) -> Iterator[tuple[Event, Command]]:
-    sources, home, offset = Sources(log), log.home(space.encode()), -1
+    finder, home, offset = CommandFinder(log), log.home(space.encode()), -1
     for event in changes(log, space, end):
-        yield event, cause_of(event, sources, home, offset)
+        yield event, cause_of(event, finder, home, offset)
         offset = event["cause"]["offset"]
 
 
-def cause_of(event: Event, sources: Sources, home: int, previous: int) -> Command:
+def cause_of(event: Event, finder: CommandFinder, home: int, previous: int) -> Command:
     """`previous` is the offset of the command that made the version before."""
     with blaming_the_log(event):
         cause, key = event["cause"], event["space"].encode()
         offsets = cause.get("chunks") or [cause["offset"]]
         if cause["partition"] == home and previous < cause["offset"] == max(offsets):
-            records = [sources.at(home, offset) for offset in offsets]
+            records = [finder.at(home, offset) for offset in offsets]
             values = [record.value for record in records if record and record.key == key]
             if len(values) == len(records):
                 command = parse_command(decode(b"".join(values), None))
@@ -36,6 +39,10 @@ def cause_of(event: Event, sources: Sources, home: int, previous: int) -> Comman
                 if named == [cause["type"], cause["name"], cause["id"], event["space"]]:
                     return command
     raise DamagedLog(f"the cause of version {event['version']} is not a command in the log")
+
+
+def recorded_relation(event: Event) -> Relation:
+    return parse(RELATION, (event.get("structure") or {}).get("relation"))
 
 
 @contextmanager

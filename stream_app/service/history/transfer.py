@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest
 
 from stream_app.contract import FORMAT, IMPORTED, codec, commands, ipc
 from stream_app.contract.digest import digest
-from stream_app.core.settings import Bins
+from stream_app.core.relations.equivalence import Bins
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
 from stream_app.files import replacing
 from stream_app.service.history.replay import accepted, no_such_version

@@ -16,8 +16,8 @@ from stream_app.service.read.horizon import Horizon
 from stream_app.service.read.summary import Listing, Summary, listing, summarize
 
 if TYPE_CHECKING:
-    from stream_app.service.cache.held import HeldSpace
     from stream_app.service.read.snapshot import Snapshot
+    from stream_app.service.versioned import VersionedSpace
 
 Found = TypeVar("Found")
 
@@ -65,24 +65,26 @@ class Reader:
         return _snapshot(stored, offset), stored.fields[SETS]
 
     def snapshot_at(self, space: str, version: int) -> "Snapshot":
+        from stream_app.service.cache.mapping import head_of
         from stream_app.service.read.snapshot import Snapshot
 
-        held = self.held(space, version)
-        structures = held.state.structures.items()
-        summary = summarize(held.head(), {n: (s.description, s.sizes) for n, s in structures})
-        return Snapshot(summary, held.state.approximations, 0)
+        past = self.whole(space, version)
+        structures = {
+            n: (each.description, each.sizes) for n, each in past.state.structures.items()
+        }
+        return Snapshot(summarize(head_of(past, 0, {}), structures), past.state.approximations, 0)
 
-    def held(self, space: str, version: int | None = None) -> "HeldSpace":
+    def whole(self, space: str, version: int | None = None) -> "VersionedSpace":
         """A private copy of the whole space. An earlier version is replayed from the log."""
-        from stream_app.service.cache.held import HeldSpace
+        from stream_app.service.cache.tracking import TrackedSpace
         from stream_app.service.history.recovery import space_at
 
-        def load(cache_reader: CacheReader) -> HeldSpace | None:
-            stored = cache_reader.space(space, SECTIONS)
-            held = HeldSpace.load(stored, cache_reader) if stored else None
-            for structure in held.state.structures.values() if held else ():
-                _ = structure.granules
-            return held
+        def load(cache_reader: CacheReader) -> "VersionedSpace | None":
+            if (stored := cache_reader.space(space, SECTIONS)) is None:
+                return None
+            tracked = TrackedSpace.load(stored)
+            tracked.fetch_granules(cache_reader)
+            return tracked.space
 
         if version is not None:
             return space_at(self._log, space, version)

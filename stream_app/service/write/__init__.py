@@ -1,1 +1,1 @@
-"""From commands to outcomes. Start with `processor`, then `intake` and `executing`."""
+"""From commands to outcomes: `processor` batches, `intake` assembles, and `executing` does one."""

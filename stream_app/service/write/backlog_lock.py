@@ -19,7 +19,7 @@ _turn = threading.Lock()
 _last_began = 0.0
 
 
-def in_turn(commands: Sequence[Item]) -> Generator[Item, None, None]:
+def one_backlog_at_a_time(commands: Sequence[Item]) -> Generator[Item, None, None]:
     """Holds the turn until it is closed."""
     global _last_began
     holding = False

@@ -12,13 +12,13 @@ from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal
-from stream_app.service.cache.held import HeldSpace
+from stream_app.service.versioned import VersionedSpace
 from stream_app.service.write import footprint
 
 _SLICE = 1 << 18
 
 
-def require_bounded(command: Command, held: HeldSpace | None, limits: Limits) -> None:
+def require_bounded(command: Command, space: VersionedSpace | None, limits: Limits) -> None:
     limits.require("columns_per_structure", len(getattr(command, "columns", ())))
     for path, column in columns_of(vars(command)):
         limits.require("objects", len(column))
@@ -27,7 +27,7 @@ def require_bounded(command: Command, held: HeldSpace | None, limits: Limits) ->
         elif path == ("objects",) and isinstance(column, pa.DictionaryArray):
             spelled_out = pc.binary_length(column.dictionary).take(column.indices)
             limits.require("command_bytes", pc.sum(spelled_out, min_count=0).as_py())
-    require_memory(footprint.to_read(command, held), limits)
+    require_memory(footprint.to_read(command, space), limits)
 
 
 def require_memory(size: int, limits: Limits) -> None:

@@ -10,8 +10,8 @@ import pyarrow as pa
 from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
 from stream_app.core import steps
-from stream_app.core.settings import PAPER_MODELS, Tolerance
-from stream_app.service.cache.held import HeldSpace
+from stream_app.core.approximation.models import model_named
+from stream_app.service.versioned import VersionedSpace, needs_granules
 
 _POSITION_BYTES = 40
 # A value that becomes a Python object, and one that becomes an interval.
@@ -19,39 +19,37 @@ _OBJECT_BYTES, _INTERVAL_BYTES = 190, 50
 _MEASURE_BYTES = 600
 
 
-def to_read(command: Command, held: HeldSpace | None) -> int:
+def to_read(command: Command, space: VersionedSpace | None) -> int:
     """For turning the command's cells into codes and intervals."""
     size = 0
     for path, column in columns_of(vars(command)):
         size += _to_read(column)
-        if path[0] == "columns":
-            is_tolerance = isinstance(getattr(command, "relation", None), Tolerance)
-        else:
-            structure = held and len(path) > 1 and held.state.structures.get(path[1])
-            is_tolerance = bool(structure and structure.is_tolerance)
-        size += is_tolerance * _INTERVAL_BYTES * len(column)
+        relation = getattr(command, "relation", None)
+        if space and path[0] == "structures" and path[1] in space.state.structures:
+            relation = space.state.structures[path[1]].relation
+        size += _INTERVAL_BYTES * len(column) if relation and relation.overlaps else 0
     return size
 
 
-def to_apply(step: steps.Step, command: Command, held: HeldSpace | None) -> int:
+def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -> int:
     """For the space as the step leaves it, with the copies that are made on the way."""
     positions, classes = step.shape
-    models = held.state.settings.models if held else getattr(command, "models", [])
+    models = space.state.settings.models if space else getattr(command, "models", [])
     votes = positions * classes // 4
     sets: int = len(models) * votes
-    tally = 0 if set(models) <= set(PAPER_MODELS) else 2 * positions * classes
+    tally = 2 * positions * classes * any(model_named(model).tallies for model in models)
     # Loading or widening a space copies it. A fold has old and new sets, and their differences.
     size = max(2 * (tally + sets), tally + 5 * sets + 2 * votes) + _POSITION_BYTES * positions
-    # Each object of a tolerance structure may count every class, in a table and then in a list.
+    # Where granules overlap, each object may count every class, in a table and then in a list.
     neighbours = 24 * positions * (classes + 1)
-    size += 2 * neighbours * isinstance(getattr(command, "relation", None), Tolerance)
-    if held is None:
+    relation = getattr(command, "relation", None)
+    size += 2 * neighbours if relation and relation.overlaps else 0
+    if space is None:
         return size
-    size += 3 * held.state.population.ids.named.nbytes
-    if command.type != "add_structure":
-        structures = held.state.structures.values()
-        size += sum(neighbours for each in structures if each.is_tolerance)
-        size += 2 * held.all_granule_bytes
+    size += 3 * space.state.population.ids.named.nbytes
+    if needs_granules(command):
+        structures = space.state.structures.values()
+        size += sum(2 * each.nbytes + neighbours * each.relation.overlaps for each in structures)
         size += _MEASURE_BYTES * classes * len(structures)
     return int(size)
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from stream_app.core.inputs.cells import Numbers
 from stream_app.core.inputs.coding import Coded, with_gaps
 from stream_app.core.kernels.bits import Integers, narrowest
-from stream_app.core.kernels.compiled import kernel, readonly
+from stream_app.core.kernels.compiled import readonly
+from stream_app.core.kernels.integers import count_below
 from stream_app.core.kernels.ranks import at_ranks
 
 Edges = list[int | float]
 
 # Up to here, one comparison of the whole column per edge beats a binary search per cell.
 _FEW_EDGES = 24
-_BLOCK = 1024
 
 
 def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
@@ -64,16 +64,5 @@ def _search(edges: Edges, values: NDArray[Any], codes: Integers) -> None:
     steps = len(edges).bit_length()
     padded = np.full(1 << steps, 2**63 - 1 if whole else math.inf)
     padded[: len(edges)] = edges
-    _count_below(padded, steps, readonly(values.astype(padded.dtype, copy=False)), codes)
+    count_below(padded, steps, readonly(values.astype(padded.dtype, copy=False)), codes)
     codes += below_all
-
-
-@kernel
-def _count_below(edges: NDArray[Any], steps: int, values: NDArray[Any], codes: Integers) -> None:
-    """A binary search without branches, one step at a time for a block, so that loads overlap."""
-    for start in range(0, len(values), _BLOCK):
-        block, below = values[start : start + _BLOCK], codes[start:]
-        for power in range(steps - 1, -1, -1):
-            ahead = edges[(1 << power) - 1 :]
-            for index in range(len(block)):
-                below[index] += np.int64(ahead[below[index]] < block[index]) << power

@@ -44,7 +44,7 @@ def _find_in_order(keys: Sequence[Key], coded: Coded) -> Integers | None:
 def _find_rows(keys: Sequence[Key], wanted: Sequence[NDArray[Any]]) -> tuple[Integers, list[Key]]:
     """The wanted rows are distinct. Only granules that may match become Python objects."""
     candidates = np.flatnonzero(np.logical_and.reduce(list(map(_may_match, keys, wanted))))
-    known = _rows([_take(key, candidates) for key in keys])
+    known = _rows([taken(key, candidates) for key in keys])
     granule_of = dict(zip(known, candidates.tolist(), strict=True))
     granules = np.array([granule_of.get(row, -1) for row in _rows(wanted)], np.int64)
     new = np.flatnonzero(granules < 0)
@@ -68,7 +68,7 @@ def _rows(keys: Sequence[Key]) -> Iterable[object]:
     return columns[0] if len(columns) == 1 else zip(*columns, strict=True)
 
 
-def _take(key: Key, granules: Integers) -> Key:
+def taken(key: Key, granules: Integers) -> Key:
     return (
         [key[granule] for granule in granules.tolist()] if isinstance(key, list) else key[granules]
     )

@@ -8,8 +8,53 @@ points included. So every cell is a rectangle, and agreement is intersection:
 2. `counting` counts the intersections over the distinct rows, within the `thresholds`.
 """
 
-from stream_app.core.relations.tolerance.cost import estimate_seconds
-from stream_app.core.relations.tolerance.counting import count_tolerated
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from stream_app.core.inputs.cells import as_intervals
+from stream_app.core.inputs.columns import Columns
+from stream_app.core.kernels.shares import as_typed
+from stream_app.core.objects.population import Population
+from stream_app.core.relations.counts import NO_COUNTS, Counts
+from stream_app.core.relations.protocol import Arrays, Relation
 from stream_app.core.relations.tolerance.thresholds import Thresholds
 
-__all__ = ["Thresholds", "count_tolerated", "estimate_seconds"]
+if TYPE_CHECKING:
+    from stream_app.core.relations.tolerance.granules import Neighbourhoods
+
+
+class Tolerance(Relation):
+    """The multi-threshold tolerance relation on intervals with gaps."""
+
+    kind: Literal["tolerance"] = "tolerance"
+    similarity: float = Field(ge=0, le=1, description="Two cells agree from this overlap up.")
+    min_agree: float = Field(gt=0.5, le=1, description="The least share of agreeing columns.")
+    max_oppose: float = Field(ge=0, lt=0.5, description="The most that may disagree.")
+    max_unknown: float = Field(ge=0, lt=0.5, description="The most that may have a gap.")
+
+    overlaps: ClassVar[bool] = True
+    coarser: ClassVar[str] = "a lower similarity"
+    finer: ClassVar[str] = "a higher similarity"
+
+    def read(self, columns: Columns) -> NDArray[np.float64]:
+        return np.stack([columns.read(name, as_intervals).ends for name in columns.cells])
+
+    def seconds(self, values: NDArray[np.float64], population: Population) -> float:
+        labelled, classes = population.count - int(population.sizes[0]), len(population.classes)
+        return self._granules(values).seconds(population.count, labelled, classes)
+
+    def granulate(self, values: NDArray[np.float64], population: Population) -> "Neighbourhoods":
+        return self._granules(values).placed(population)
+
+    def restore(self, arrays: Arrays) -> "Neighbourhoods":
+        return self._granules(arrays["ends"], Counts(arrays["slots"], arrays["counts"]))
+
+    def _granules(self, ends: NDArray[np.float64], counts: Counts = NO_COUNTS) -> "Neighbourhoods":
+        # Every client imports this module, and few need the many behind that one.
+        from stream_app.core.relations.tolerance.granules import Neighbourhoods
+
+        shares = (as_typed(getattr(self, name)) for name in Thresholds._fields)
+        return Neighbourhoods(Thresholds(*shares), ends, counts)

@@ -5,7 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from stream_app.core.relations.tolerance import Thresholds, estimate_seconds
+from stream_app.core.relations.tolerance.cost import estimate_seconds
+from stream_app.core.relations.tolerance.thresholds import Thresholds
 
 THRESHOLDS = Thresholds(*map(Fraction, ("0.5", "0.6", "0.4", "0.2")))
 SIZE = 200_000

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_app.core.relations.tolerance import Thresholds, count_tolerated
+from stream_app.core.relations.tolerance.counting import count_tolerated
+from stream_app.core.relations.tolerance.thresholds import Thresholds
 
 MISSING = (np.nan, np.nan)
 

@@ -1,0 +1,115 @@
+"""How the structures' votes make a class's lower and upper set.
+
+Structure i gives the objects lowᵢ a lower vote for the class, and the objects upᵢ an upper vote.
+
+    optimistic     Lower = ⋃ lowᵢ    Upper = ⋂ upᵢ
+    pessimistic    Lower = ⋂ lowᵢ    Upper = ⋃ upᵢ
+    consensus:θ    Lower: those with lower votes, at least the share θ of them for this class
+                   Upper: those in no other class's Lower
+
+>>> from stream_app import Space
+>>> models = ["optimistic", "pessimistic", "consensus:0.8"]
+>>> space = Space(["flu", "flu", "cold", "cold"], 0, ["ann", "bo", "cy", "di"], models)
+>>> change = space.add("fever", ["high", "mild", "mild", "none"])
+>>> change = space.add("cough", ["dry", "wet", "none", "dry"])
+>>> for model in models:
+...     print(space.lower("flu", model), space.upper("flu", model))
+['ann', 'bo'] ['ann', 'bo']
+[] ['ann', 'bo', 'cy', 'di']
+['ann', 'bo'] ['ann', 'bo']
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from stream_app.core.approximation.theorems import theorem_5, theorem_6, theorem_7, theorem_8
+from stream_app.core.kernels import tally
+from stream_app.core.kernels.bits import LOWER, UPPER, Bits, union
+from stream_app.core.kernels.flipping import Flips, Planes, unite
+from stream_app.core.kernels.memory import allocate
+from stream_app.core.kernels.shares import Share
+
+
+class Model(Protocol):
+    """Sets are bits by side, class and word. A model makes them in `include`, or else in `settle`.
+
+    Two names for one model give equal models.
+    """
+
+    # Whether it needs a tally of each object's lower votes by class.
+    tallies: bool = False
+    # Whether its lower sets are shaped by the votes that a structure withholds.
+    is_unanimous: bool = False
+    # If lower votes for one class alone can fall short: the reason for that abstention, and why.
+    strictness: tuple[str, str] | None = None
+
+    def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips] | None:
+        """Take in one more structure's votes, and say what moved. Both go by side."""
+        return None
+
+    def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits | None:
+        """New sets from the tally, once for any number of structures."""
+        return None
+
+
+@dataclass(frozen=True)
+class _ByTheorems(Model):
+    theorems: tuple[Callable[[Bits, Planes], Flips], ...]
+    strictness: tuple[str, str]
+    is_unanimous: bool = False
+
+    def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips]:
+        # The first structure's votes become the sets, which are empty until then.
+        lower, upper = (unite, unite) if first else self.theorems
+        return [lower(sets[LOWER], votes[LOWER]), upper(sets[UPPER], votes[UPPER])]
+
+
+@dataclass(frozen=True)
+class _Consensus(Model):
+    theta: Fraction
+    tallies = True
+
+    def __post_init__(self) -> None:
+        if not 0.5 < self.theta <= 1:
+            raise ValueError("θ must be above 0.5 and at most 1")
+
+    def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits:
+        sets = allocate((2, len(lower_votes), len(present)), np.uint64)
+        tally.find_winners(lower_votes, self._dissent, sets[LOWER])
+        # As θ > 0.5, an object is in one lower set at most.
+        np.bitwise_or(sets[LOWER], present & ~union(sets[LOWER]), out=sets[UPPER])
+        return sets
+
+    @cached_property
+    def _dissent(self) -> Share:
+        return tally.dissent(self.theta)
+
+
+_VETO = (
+    "ruled out by another structure",
+    "one structure that rules a class out is enough to block it",
+)
+_UNANIMITY = (
+    "not unanimous",
+    "every structure must give the same lower vote, and few objects get that",
+)
+
+# By the pattern of its names, what makes a model from the text after the colon.
+MODELS: dict[str, Callable[[str], Model]] = {
+    "optimistic": lambda _: _ByTheorems((theorem_5, theorem_6), _VETO),
+    "pessimistic": lambda _: _ByTheorems((theorem_7, theorem_8), _UNANIMITY, is_unanimous=True),
+    r"consensus:[01](\.[0-9]{1,17})?": lambda theta: _Consensus(Fraction(theta)),
+}
+PAPER_MODELS = ["optimistic", "pessimistic"]
+
+
+@lru_cache(maxsize=256)
+def model_named(name: str) -> Model:
+    make = next(make for pattern, make in MODELS.items() if re.fullmatch(pattern, name))
+    return make(name.partition(":")[2])

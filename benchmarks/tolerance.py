@@ -14,8 +14,8 @@ from numba import njit, prange
 from benchmarks.racing import Work, race, require_equal
 from stream_app.core.kernels.intervals.arrays import ClassCounts, Floats, Integers, MissLimits
 from stream_app.core.kernels.threads import CORES
-from stream_app.core.relations.tolerance import Thresholds, count_tolerated
-from stream_app.core.relations.tolerance.thresholds import miss_limits
+from stream_app.core.relations.tolerance.counting import count_tolerated
+from stream_app.core.relations.tolerance.thresholds import Thresholds, miss_limits
 
 THRESHOLDS = Thresholds(Fraction("0.5"), Fraction("0.6"), Fraction("0.4"), Fraction("0.2"))
 RELATIVE_ERROR = 0.05

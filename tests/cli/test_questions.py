@@ -95,3 +95,10 @@ def test_rules(cli, space, load_patients):
     assert cli("rules", space, "--min-support", 5, "--json").json == []
     assert "Wrote 1 rule to" in cli("rules", space, "--limit", 1, "-o", "rules.csv").out
     assert len(Path("rules.csv").read_text().splitlines()) == 2
+
+
+def test_advice_names_the_options_of_load():
+    advice = "try pairs of columns, fewer bins, a higher beta or a lower min_support."
+    assert (
+        _with_flags(advice) == "try --pairs, fewer --bins, a higher --beta or a lower min_support."
+    )

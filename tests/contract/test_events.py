@@ -13,7 +13,7 @@ from pyroaring import BitMap
 from stream_app.contract import MESSAGE_BYTES, parts, roaring
 from stream_app.contract.merging import merge
 from stream_app.contract.mirror import Mirror
-from stream_app.contract.outcomes import OUTCOME
+from stream_app.contract.outcomes import OUTCOME, ChangedHead
 from stream_app.core import steps
 from stream_app.core.kernels.bits import pack
 from stream_app.core.kernels.roaring import serialize, to_bitmap
@@ -64,7 +64,11 @@ def history(encoding, objects, decision, head):
         cause = {"type": None, "name": None, "id": None, "partition": 0, "offset": version}
         fields = {"type": "changed", "format": 1, "space": "s", "version": version, "cause": cause}
         fields |= {"encoding": encoding, **head}
-        yield parts.split(fields, change, state.population.count, LIMITS), change, state
+        yield (
+            parts.split(ChangedHead(**fields), change, state.population.count, LIMITS),
+            change,
+            state,
+        )
         if version < 3:
             step = steps.PutStructure(state, WIDE + str(version), {"c": values}, None, {})
             values = decision

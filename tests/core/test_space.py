@@ -8,6 +8,7 @@ import pytest
 
 from stream_app import Space
 from stream_app.core import space as space_module
+from stream_app.core.approximation import models, theorems, votes
 from tests.core.driving import TOLERANCE, build
 from tests.oracle import read_case
 
@@ -15,8 +16,9 @@ DOCS = Path(__file__).parents[2] / "docs"
 REGIONS = ["accept", "defer", "conflict", "reject"]
 
 
-def test_docstring_examples():
-    failed, attempted = doctest.testmod(space_module)
+@pytest.mark.parametrize("module", [space_module, votes, models, theorems])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import orjson
 import pytest
-from stream_app.service.batch import Batch
 
 from scripts.servers import Kafka, Worker, kafka_classpath
 from scripts.servers.process import program, run

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from stream_app.core.kernels.arrow import arrow_of, text_of
 from stream_app.core.kernels.bits import Integers, Positions, widened
+from stream_app.core.kernels.distinct import number_distinct
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.relations.counts import Counts, from_table
 from stream_app.core.relations.protocol import Arrays, Granules
 from stream_app.core.relations.tolerance.cost import estimate_seconds
 from stream_app.core.relations.tolerance.counting import count_tolerated
-from stream_app.core.relations.tolerance.distinct import number_distinct
 from stream_app.core.relations.tolerance.thresholds import Thresholds
 
 # Low and high ends by column and object.

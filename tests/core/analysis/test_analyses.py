@@ -77,7 +77,7 @@ def test_pairs_are_advised_where_they_help_and_only_once():
     first, second, noise = np.random.default_rng(0).integers(0, 2, (3, SIZE))
     assert advice(space_of(first ^ second, [first, second]))[CONSENSUS] == (
         "It decides nothing, because granules are too mixed to give lower votes; "
-        "try --pairs, a higher --beta or other columns."
+        "try pairs of columns, a higher beta or other columns."
     )
     pair = {"first": first, "second": second}
     assert advice(space_of(first ^ second, [pair]))[CONSENSUS] is None
@@ -86,7 +86,7 @@ def test_pairs_are_advised_where_they_help_and_only_once():
 
 @pytest.mark.parametrize(
     ("relation", "remedy"),
-    [({"kind": "bins", "count": SIZE}, "fewer --bins"), (TOLERANCE, "a lower --similarity")],
+    [({"kind": "bins", "count": SIZE}, "fewer bins"), (TOLERANCE, "a lower similarity")],
 )
 def test_the_remedy_suits_the_relation(relation, remedy):
     found = advice(space_of(LABELS, measurements(2), relation))[CONSENSUS]

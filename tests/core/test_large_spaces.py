@@ -6,7 +6,6 @@ import pytest
 
 from stream_app import Space, naca
 from stream_app.core.kernels.bits import SIDES
-from stream_app.core.relations.equivalence.granules import EquivalenceClasses
 
 # Past the size at which the fast paths start, and not a whole number of words.
 OBJECTS = 33_001
@@ -130,7 +129,7 @@ def test_new_objects_find_their_granules_after_a_round_trip(column, later, same_
     space.add("a", column, EQUIVALENCE)
     structure = space.state.structures["a"]
     arrays = {name: array.copy() for name, array in structure.granules.to_arrays().items()}
-    structure.release(lambda: EquivalenceClasses.from_arrays(arrays))
+    structure.granules = structure.relation.restore(arrays)
     space.add_objects([f"new {n}" for n in range(len(later))], [0] * len(later), {"a": later})
     codes, expected = structure.granules.codes[: 3 + len(later)], np.array([0, 1, 2, *same_as])
     assert np.array_equal(codes[:, None] == codes, expected[:, None] == expected)

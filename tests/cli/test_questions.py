@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from stream_app.cli.views.analyses import _with_flags
+
 
 def test_evaluate(cli, both_modes, space, load_patients):
     load_patients()

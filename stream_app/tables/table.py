@@ -55,9 +55,6 @@ class Table:
     def row_count(self) -> int:
         return len(self.row_numbers)
 
-    def __len__(self) -> int:
-        return self.row_count
-
     def column(self, name: str) -> Column:
         return Column(name, self.cells[name], self.options, self.row_numbers, self.usual_decimal)
 

@@ -1,12 +1,12 @@
 """The routes that take a table. The file is the request's body, and is kept only while it runs."""
 
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -24,6 +24,8 @@ from stream_app.tables.planning import Plan, PlannedStructure
 from stream_app.tables.reading import Table, read_table
 from stream_app.web.context import Context, Shared
 from stream_app.web.requests import Parameters, SpaceName, body_within
+
+Result = TypeVar("Result")
 
 router = APIRouter()
 
@@ -100,15 +102,16 @@ class _UntilStopped(loading.Watcher):
         self._shared.require_running()
 
 
-@asynccontextmanager
-async def _saved(shared: Context, request: Request, filename: str) -> AsyncIterator[Path]:
-    suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", filename)
+async def _on_upload(
+    shared: Context, request: Request, query: TableQuery, work: Callable[[Path], Result]
+) -> Result:
+    suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", query.filename)
     with TemporaryDirectory(prefix="roughstream-upload-") as folder:
         path = Path(folder, "table" + (suffix[0] if suffix else ""))
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in body_within(request, shared.upload_bytes):
                 await file.write(chunk)
-        yield path
+        return await run_sync(work, path, limiter=shared.heavy_threads)
 
 
 @router.post("/tables/preview", openapi_extra=_FILE_BODY)
@@ -116,8 +119,7 @@ async def preview_table(
     shared: Shared, request: Request, query: Annotated[PreviewQuery, Query()]
 ) -> Preview:
     """How each column would be read. Nothing is sent."""
-    async with _saved(shared, request, query.filename) as path:
-        return await run_sync(_preview, shared.client, path, query, limiter=shared.heavy_threads)
+    return await _on_upload(shared, request, query, partial(_preview, shared.client, query))
 
 
 @router.post("/spaces/{space}/table", openapi_extra=_FILE_BODY)
@@ -125,14 +127,9 @@ async def load_table(
     shared: Shared, request: Request, space: SpaceName, query: Annotated[LoadQuery, Query()]
 ) -> Loaded:
     """Create the space from a table. A load that was cut short can be sent again."""
-
-    def load(path: Path) -> Loaded:
-        settings = query.decision, query.beta, query.models, query.min_support
-        watcher = _UntilStopped(shared)
-        return shared.client.load(space, path, *settings, None, watcher, **query.options())
-
-    async with _saved(shared, request, query.filename) as path:
-        return await run_sync(load, path, limiter=shared.heavy_threads)
+    settings = query.model_dump(include={"decision", "beta", "models", "min_support"})
+    options = query.options() | settings | {"watcher": _UntilStopped(shared)}
+    return await _on_upload(shared, request, query, partial(shared.client.load, space, **options))
 
 
 @router.post("/spaces/{space}/columns", openapi_extra=_FILE_BODY)
@@ -140,15 +137,11 @@ async def add_columns(
     shared: Shared, request: Request, space: SpaceName, query: Annotated[TableQuery, Query()]
 ) -> Loaded:
     """Add a table's columns to the space as structures."""
-
-    def add(path: Path) -> Loaded:
-        return shared.client.add_table(space, path, _UntilStopped(shared), **query.options())
-
-    async with _saved(shared, request, query.filename) as path:
-        return await run_sync(add, path, limiter=shared.heavy_threads)
+    add = partial(shared.client.add_table, space, watcher=_UntilStopped(shared), **query.options())
+    return await _on_upload(shared, request, query, add)
 
 
-def _preview(client: Client, path: Path, query: PreviewQuery) -> Preview:
+def _preview(client: Client, query: PreviewQuery, path: Path) -> Preview:
     options = query.options()
     table = read_table(path, loading.split_options(options)[0])
     decision, problem = None, None

@@ -12,6 +12,10 @@ ClassCounts = NDArray[np.uint32]
 Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
+# Members are compared with a query this many at once, one to a bit.
+LANES = 512
+LANE_WORDS = LANES // 64
+
 # A rectangle's four ranks. Those of a missing cell run backwards, from the bound to 0.
 SIZE_START, SIZE_END, POSITION_START, POSITION_END = range(4)
 

@@ -8,13 +8,15 @@ Queries are taken a tile at a time, which bounds the memory and shares out the w
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_app.core.kernels.compiled import kernel
+from stream_app.core.kernels.compiled import intrinsic, kernel
 from stream_app.core.kernels.instructions import popcount
 from stream_app.core.kernels.intervals.arrays import (
+    LANE_WORDS,
+    LANES,
     SIZE_END,
     ClassCounts,
     Flags,
@@ -25,17 +27,14 @@ from stream_app.core.kernels.intervals.arrays import (
     Words,
     rank_bound,
 )
-from stream_app.core.kernels.intervals.lanes import (
-    LANES,
-    Lanes,
-    count_lanes,
-    empty_sets,
-    every_lane,
-    is_full,
-    load,
-    store,
-)
 from stream_app.core.kernels.threads import even_slices, in_parallel
+
+# A set of lanes, which exists only in compiled code, and the operations on it.
+Lanes = Any
+load, store, every_lane, is_full, count_lanes = (
+    intrinsic("stream_app.core.kernels.intervals.lanes", name)
+    for name in ("load", "store", "every_lane", "is_full", "count_lanes")
+)
 
 _CELLS_PER_TILE = 1 << 17
 _FEWEST_ROWS_PER_TILE = 2048
@@ -97,16 +96,23 @@ def count_by_bitsets(
     def count_tile(part: slice) -> None:
         tile = _tile_for(queries[part], rows, rectangles, offsets, bound)
         block = _Block(
-            missed=empty_sets(len(tile.missing)),
-            unknown=empty_sets(len(columns)),
-            segments=empty_sets(LANES),
+            missed=_empty_sets(len(tile.missing)),
+            unknown=_empty_sets(len(columns)),
+            segments=_empty_sets(LANES),
             leaders=np.empty(LANES, np.int64),
         )
-        scratch = empty_sets(max(LANES + 1, 2 * len(columns)))
+        scratch = _empty_sets(max(LANES + 1, 2 * len(columns)))
         _count_tile(tile, lineup, rectangles, bound, limits, block, scratch, counts[part])
 
     steps = len(queries) * len(columns) * (1 + len(lineup.labels) // LANES) // 8
     in_parallel(count_tile, even_slices(len(queries), rows_per_tile(len(columns))), steps)
+
+
+def _empty_sets(count: int) -> Words:
+    """Room for `count` sets, none of which straddles two cache lines."""
+    words = np.zeros((count + 1) * LANE_WORDS, np.uint64)
+    skipped = -(words.ctypes.data // words.itemsize) % LANE_WORDS
+    return words[skipped : skipped + count * LANE_WORDS].reshape(count, LANE_WORDS)
 
 
 def _line_up(members: WeightedRows, rows: Integers, offsets: Integers) -> _Lineup:

@@ -8,29 +8,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from stream_app.core.kernels.intervals.arrays import Words
-
-WORDS = 8
-LANES = 64 * WORDS
-
-# Exists only in compiled code.
-Lanes = Any
+from stream_app.core.kernels.intervals.arrays import LANE_WORDS
 
 _WORD = ir.IntType(64)
-_VECTOR = ir.VectorType(_WORD, WORDS)
-
-
-def empty_sets(count: int) -> Words:
-    """Room for `count` sets, none of which straddles two cache lines."""
-    words = np.zeros((count + 1) * WORDS, np.uint64)
-    skipped = -(words.ctypes.data // words.itemsize) % WORDS
-    return words[skipped : skipped + count * WORDS].reshape(count, WORDS)
+_VECTOR = ir.VectorType(_WORD, LANE_WORDS)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -68,7 +54,7 @@ def _address(context: Any, builder: Any, sets: Any, index: Any) -> Any:
 
 def _call(builder: Any, name: str, result: Any, vector: Any) -> Any:
     function = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(result, [_VECTOR]), f"llvm.{name}.v{WORDS}i64"
+        builder.module, ir.FunctionType(result, [_VECTOR]), f"llvm.{name}.v{LANE_WORDS}i64"
     )
     return builder.call(function, [vector])
 
@@ -86,7 +72,7 @@ def store(context: Any, builder: Any, sets: Any, index: Any, lanes: Any) -> Any:
 
 @_instruction(_lanes(types.boolean))
 def every_lane(context: Any, builder: Any, bit: Any) -> Any:
-    return builder.select(bit, _VECTOR([-1] * WORDS), _VECTOR([0] * WORDS))
+    return builder.select(bit, _VECTOR([-1] * LANE_WORDS), _VECTOR([0] * LANE_WORDS))
 
 
 @_instruction(types.boolean(_lanes))

@@ -6,10 +6,9 @@ from math import ceil
 import numpy as np
 
 from stream_app.core.kernels.distinct import mix_rows, number_distinct
-from stream_app.core.kernels.intervals.arrays import Floats, Integers, for_kernels
+from stream_app.core.kernels.intervals.arrays import LANES, Floats, Integers, for_kernels
 from stream_app.core.kernels.intervals.bitsets import rows_per_tile
 from stream_app.core.kernels.intervals.grouping import worth_anchoring
-from stream_app.core.kernels.intervals.lanes import LANES
 from stream_app.core.kernels.intervals.sweep import classes_per_batch
 from stream_app.core.relations.tolerance.thresholds import Thresholds, miss_limits
 

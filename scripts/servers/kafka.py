@@ -13,6 +13,9 @@ SCRAM_MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-512"]
 # A quick start matters more here than the last of the broker's throughput.
 JAVA_OPTIONS = ["-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 
+# Brokers would wait 30 s or more for a frozen one, with a commit or a new producer held up.
+QUICK_TO_GIVE_UP = {"request.timeout.ms": 5000, "controller.socket.timeout.ms": 5000}
+
 
 class Kafka(Server):
     """`address` is always plain text.
@@ -83,6 +86,7 @@ class Kafka(Server):
             "transaction.state.log.num.partitions": 2,
             "transaction.state.log.replication.factor": replicas,
             "transaction.state.log.min.isr": (replicas + 1) // 2,
+            **(QUICK_TO_GIVE_UP if replicas > 1 else {}),
             **(self._security_settings() if self.secure else {}),
         }
 

@@ -86,7 +86,8 @@ def columns_of(fields: Mapping[str, Any]) -> Iterator[tuple[Path, Any]]:
                 yield from below(inner, (*path, name))
 
     for name in _COLUMN_DEPTH:
-        yield from below(fields.get(name), (name,))
+        if name in fields:
+            yield from below(fields[name], (name,))
 
 
 def _plain(path: Path, column: Any) -> Any:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from stream_app import Space, connect
 from stream_app.contract.codec import encode
-from stream_app.service.write import deciding
+from stream_app.service.write import executing
 
 ALL_MODELS = ["consensus:0.8", "optimistic", "pessimistic"]
 TOLERANCE = {"kind": "tolerance", "similarity": 0.5, "min_agree": 1}
@@ -121,8 +121,8 @@ def memory(field):
 
 def run_last(folder):
     """Print the outcome, the estimate and the growth of the peak."""
-    estimates, require = [], deciding.require_memory
-    deciding.require_memory = lambda size, limits: estimates.append(size) or require(size, limits)
+    estimates, require = [], executing.require_memory
+    executing.require_memory = lambda size, limits: estimates.append(size) or require(size, limits)
     Space([0, 1], beta=0.1, models=ALL_MODELS).add("a", [0, 1])
     with connect(data=folder) as client:
         before = memory("VmRSS:")

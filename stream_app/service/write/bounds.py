@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream_app.contract.codec import columns_of
+from stream_app.contract.codec import Path, columns_of
 from stream_app.contract.commands import Command
 from stream_app.core.limits import Limits
+from stream_app.core.relations.protocol import Relation
 from stream_app.errors import Code, Refusal
 from stream_app.service.versioned import VersionedSpace
 from stream_app.service.write import footprint
@@ -18,21 +19,31 @@ from stream_app.service.write import footprint
 _SLICE = 1 << 18
 
 
-def require_bounded(command: Command, space: VersionedSpace | None, limits: Limits) -> None:
-    limits.require("columns_per_structure", len(getattr(command, "columns", ())))
+def require_bounded(command: Command, space: VersionedSpace | None, limits: Limits) -> int:
+    """Return about how much memory reading the cells will take."""
+    size = 0
+    limits.require("columns_per_structure", len(vars(command).get("columns", ())))
     for path, column in columns_of(vars(command)):
         limits.require("objects", len(column))
+        size += footprint.to_read(column, _relation_of(path, command, space))
         if path == ("decision",):
             _require_few_labels(column, limits)
         elif path == ("objects",) and isinstance(column, pa.DictionaryArray):
             spelled_out = pc.binary_length(column.dictionary).take(column.indices)
             limits.require("command_bytes", pc.sum(spelled_out, min_count=0).as_py())
-    require_memory(footprint.to_read(command, space), limits)
+    require_memory(size, limits)
+    return size
 
 
 def require_memory(size: int, limits: Limits) -> None:
     advice = "where there is more, ROUGHSTREAM_COMMAND_MEMORY_MB raises this limit"
     limits.require("memory_bytes", size, advice)
+
+
+def _relation_of(path: Path, command: Command, space: VersionedSpace | None) -> Relation | None:
+    if space and path[0] == "structures" and path[1] in space.state.structures:
+        return space.state.structures[path[1]].relation
+    return vars(command).get("relation")
 
 
 def _require_few_labels(decision: Any, limits: Limits) -> None:

@@ -10,8 +10,6 @@ from stream_app.core import steps
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal, quoted
 from stream_app.service.versioned import VersionedSpace, step_for
-from stream_app.service.write import footprint
-from stream_app.service.write.bounds import require_memory
 
 
 def original_version(
@@ -35,9 +33,6 @@ def decide(space: VersionedSpace | None, command: Command, limits: Limits) -> st
     step = step_for(space, command, relation)
     step.require(limits)
     _require_events_fit(step, space, command, limits)
-    require_memory(
-        footprint.to_read(command, space) + footprint.to_apply(step, command, space), limits
-    )
     return step
 
 
@@ -46,7 +41,7 @@ def _require_version(space: VersionedSpace | None, command: Command) -> None:
     if command.expected_version not in (None, version):
         expected = f"the command expects version {command.expected_version}"
         raise Refusal(Code.VERSION_CONFLICT, f"{expected}, and {name} is at version {version}")
-    if space and (getattr(command, "objects_as_of", None) or version) < space.objects_version:
+    if space and (vars(command).get("objects_as_of") or version) < space.objects_version:
         moved = f"version {space.objects_version} of {name} changed its objects"
         raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the values may be in another order")
 

@@ -8,6 +8,7 @@ from stream_app.errors import Code, Refusal, quoted
 from stream_app.service.cache.store import Store
 from stream_app.service.ports import Message
 from stream_app.service.versioned import apply, needs_granules
+from stream_app.service.write import footprint
 from stream_app.service.write.announcing import Announcer, Subject
 from stream_app.service.write.bounds import require_bounded, require_memory
 from stream_app.service.write.deciding import decide, original_version
@@ -33,7 +34,7 @@ def execute(
         given = "no key" if key is None else f"the key {quoted(space_named(key) or key)}"
         needed = f"it must be the space's name, {quoted(command.space)}, in UTF-8"
         raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
-    require_bounded(command, space, limits)
+    memory = require_bounded(command, space, limits)
     if command.id is not None:
         subject.note(digest=digest(command))
     cause = subject.cause
@@ -43,6 +44,7 @@ def execute(
         require_memory(2 * store.stored_granule_bytes(space), limits)
         store.fetch_granules(space)
     step = decide(space, command, limits)
+    require_memory(memory + footprint.to_apply(step, command, space), limits)
     with undoing(subject):
         space, change = apply(space, command, step, cause.offset, cause.digest)
         store.changed(space, command, change)

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
 from stream_app.core import steps
 from stream_app.core.approximation.models import model_named
+from stream_app.core.relations.protocol import Relation
 from stream_app.service.versioned import VersionedSpace, needs_granules
 
 _POSITION_BYTES = 40
@@ -19,16 +19,18 @@ _OBJECT_BYTES, _INTERVAL_BYTES = 190, 50
 _MEASURE_BYTES = 600
 
 
-def to_read(command: Command, space: VersionedSpace | None) -> int:
-    """For turning the command's cells into codes and intervals."""
-    size = 0
-    for path, column in columns_of(vars(command)):
-        size += _to_read(column)
-        relation = getattr(command, "relation", None)
-        if space and path[0] == "structures" and path[1] in space.state.structures:
-            relation = space.state.structures[path[1]].relation
-        size += _INTERVAL_BYTES * len(column) if relation and relation.overlaps else 0
-    return size
+def to_read(column: Any, relation: Relation | None = None) -> int:
+    """For turning a column's cells into codes or intervals."""
+    size = _INTERVAL_BYTES * len(column) if relation and relation.overlaps else 0
+    if isinstance(column, list):
+        return size + 40 * len(column)
+    if isinstance(column, pa.DictionaryArray):
+        return size + to_read(column.indices) + to_read(column.dictionary)
+    if column.type in (pa.string(), pa.large_string()):
+        return size + int(_OBJECT_BYTES * len(column) + 4 * column.nbytes)
+    return size + int(
+        (20 if pa.types.is_null(column.type) else 4) * len(column) + 5 * column.nbytes
+    )
 
 
 def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -> int:
@@ -42,7 +44,7 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -
     size = max(2 * (tally + sets), tally + 5 * sets + 2 * votes) + _POSITION_BYTES * positions
     # Where granules overlap, each object may count every class, in a table and then in a list.
     neighbours = 24 * positions * (classes + 1)
-    relation = getattr(command, "relation", None)
+    relation = vars(command).get("relation")
     size += 2 * neighbours if relation and relation.overlaps else 0
     if space is None:
         return size
@@ -52,13 +54,3 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -
         size += sum(2 * each.nbytes + neighbours * each.relation.overlaps for each in structures)
         size += _MEASURE_BYTES * classes * len(structures)
     return int(size)
-
-
-def _to_read(column: Any) -> int:
-    if isinstance(column, list):
-        return 40 * len(column)
-    if isinstance(column, pa.DictionaryArray):
-        return _to_read(column.indices) + _to_read(column.dictionary)
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return int(_OBJECT_BYTES * len(column) + 4 * column.nbytes)
-    return int((20 if pa.types.is_null(column.type) else 4) * len(column) + 5 * column.nbytes)

@@ -130,13 +130,16 @@ class Bins(_Partitioning):
         return self.edges.get(column) if isinstance(self.edges, dict) else self.edges
 
 
+_EQUIVALENCE = Equivalence.model_construct()
+
+
 def by_default(columns: Columns) -> Equivalence:
     """Raw measurements would leave nearly every object alone, so they must be asked for."""
     for name, cells in columns.cells.items():
         if is_measurement(cells):
             holds = f"column {quoted(name)} holds fractions or intervals"
             raise Refusal(Code.RELATION_NEEDED, f"{holds}. {_CHOICES}")
-    return Equivalence()
+    return _EQUIVALENCE
 
 
 def _for_each(setting: object, columns: Collection[str]) -> dict[str, Any]:

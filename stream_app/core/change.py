@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from stream_app.core.approximation.measures import Measures
+from stream_app.core.description import Description
 from stream_app.core.objects.ids import Members
 
 
@@ -20,10 +21,14 @@ class SetChange:
 
 @dataclass
 class Change:
-    """`sets` lists only sets that changed, and `structures` the ones that were judged again."""
+    """`sets` lists only sets that changed, and `structures` the ones that were judged again.
+
+    `described` is the structure that was added or replaced.
+    """
 
     sets: list[SetChange]
     models: dict[str, Measures]
     structures: dict[str, Measures] = field(default_factory=dict)
     joined: Members | None = None
     left: Members | None = None
+    described: Description | None = None

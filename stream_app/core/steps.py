@@ -106,7 +106,9 @@ class PutStructure:
 
     def apply(self) -> Change:
         put = self.state.replace if self._replacing else self.state.add
-        return put(self._name, self.build())
+        change = put(self._name, self.build())
+        change.described = self.description
+        return change
 
 
 class RemoveStructure:

@@ -32,7 +32,7 @@ def step_for(
     space: VersionedSpace | None, command: Command, relation: Relation | None
 ) -> steps.Step:
     """`relation` takes the place of the command's own."""
-    if isinstance(command, commands.CreateSpace):
+    if command.type == "create_space":
         if space:
             raise Refusal(Code.SPACE_EXISTS, f"there is already a space {quoted(space.name)}")
         settings = Settings(**{name: getattr(command, name) for name in Settings.model_fields})
@@ -42,8 +42,8 @@ def step_for(
         raise Refusal(Code.UNKNOWN_SPACE, unknown)
     state = space.state
     match command:
-        case commands.PutStructure():
-            replacing = isinstance(command, commands.ReplaceStructure)
+        case commands.AddStructure() | commands.ReplaceStructure():
+            replacing = command.type == "replace_structure"
             columns, source = command.columns, command.source
             return steps.PutStructure(state, command.name, columns, relation, source, replacing)
         case commands.RemoveStructure():
@@ -58,7 +58,7 @@ def step_for(
 
 def needs_granules(command: Command) -> bool:
     """Whether the step looks at the structures that the space already has."""
-    return not isinstance(command, commands.CreateSpace | commands.AddStructure)
+    return command.type not in ("create_space", "add_structure")
 
 
 def apply(
@@ -70,7 +70,7 @@ def apply(
 ) -> tuple[VersionedSpace, Change]:
     """It never rejects."""
     change = step.apply()
-    if isinstance(command, commands.CreateSpace):
+    if command.type == "create_space":
         space = VersionedSpace(command.space, command.encoding, step.state)
     assert space is not None
     space.version, space.cause = space.version + 1, offset

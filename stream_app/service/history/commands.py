@@ -5,8 +5,8 @@ header names where it lies. A pointer always fits the broker's limit, as a longe
 """
 
 import re
+from collections.abc import Mapping
 
-from stream_app.contract.outcomes import Place
 from stream_app.service.ports import Log, Message, Record
 
 ORIGIN = "rs-origin"
@@ -14,8 +14,8 @@ _PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
 _KEPT_BYTES = 64 << 20
 
 
-def pointer_to(place: Place, space: str) -> Message:
-    return Message(space.encode(), b"", {ORIGIN: b"%d:%d" % (place.partition, place.offset)})
+def pointer_to(place: Mapping[str, int], space: str) -> Message:
+    return Message(space.encode(), b"", {ORIGIN: b"%d:%d" % (place["partition"], place["offset"])})
 
 
 def origin_of(record: Record) -> dict[str, int] | None:

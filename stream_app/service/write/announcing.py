@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import orjson
 
 from stream_app.contract import FORMAT, parts
-from stream_app.contract.outcomes import Cause, ChangedHead, Duplicate, Place, Rejected
+from stream_app.contract.outcomes import ChangedHead, Duplicate, Rejected
 from stream_app.core.change import Change
-from stream_app.core.description import Description
 from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code
 from stream_app.service.ports import Message
@@ -19,25 +18,22 @@ from stream_app.service.versioned import VersionedSpace
 class Subject:
     """What is known of a command so far."""
 
-    cause: Cause
+    partition: int
+    offset: int
+    origin: dict[str, int] | None
     space: str | None
     version: int | None = None
-
-    @classmethod
-    def at(
-        cls, partition: int, offset: int, origin: Mapping[str, int] | None, space: str | None
-    ) -> "Subject":
-        place = Place(**origin) if origin else None
-        cause = Cause(
-            type=None, name=None, id=None, partition=partition, offset=offset, origin=place
-        )
-        return cls(cause, space)
-
-    def note(self, **facts: object) -> None:
-        self.cause = self.cause.model_copy(update=facts)
+    type: str | None = None
+    name: str | None = None
+    id: str | None = None
+    digest: str | None = None
+    upload: str | None = None
+    chunks: list[int] | None = None
 
     def identify(self, command: Mapping[str, object]) -> None:
-        self.note(**{n: name_or_none(command[n]) for n in ("type", "name", "id") if n in command})
+        self.type, self.name, self.id = (
+            name_or_none(command.get(n)) for n in ("type", "name", "id")
+        )
         self.space = name_or_none(command.get("space")) or self.space
 
 
@@ -52,34 +48,24 @@ class Announcer:
         }
 
     def changed(
-        self,
-        space: VersionedSpace,
-        cause: Cause,
-        change: Change,
-        structure: Description | None,
-        limits: Limits,
+        self, subject: Subject, space: VersionedSpace, change: Change, limits: Limits
     ) -> list[Message]:
-        head = ChangedHead(
-            type="changed",
-            format=FORMAT,
-            space=space.name,
-            version=space.version,
-            cause=cause,
-            encoding=space.encoding,
-            structure=structure,
-        )
+        fields = {
+            "version": space.version,
+            "encoding": space.encoding,
+            "structure": change.described,
+        }
+        head = ChangedHead.model_validate(_head("changed", subject) | fields)
         values = parts.split(head, change, space.state.population.count, limits)
         return [self._message(head, value, part) for part, value in enumerate(values, 1)]
 
-    def duplicate(self, space: str, version: int, cause: Cause) -> list[Message]:
-        event = Duplicate(
-            type="duplicate", format=FORMAT, space=space, version=version, cause=cause
-        )
+    def duplicate(self, subject: Subject, version: int) -> list[Message]:
+        event = Duplicate.model_validate(_head("duplicate", subject) | {"version": version})
         return [self._message(event, orjson.dumps(event.published()))]
 
     def rejected(self, subject: Subject, code: Code, message: str) -> list[Message]:
-        event = Rejected(
-            type="rejected", format=FORMAT, **vars(subject), code=code, message=message
+        event = Rejected.model_validate(
+            _head("rejected", subject) | {"code": code, "message": message}
         )
         return [self._message(event, orjson.dumps(event.published()))]
 
@@ -95,3 +81,7 @@ class Announcer:
         if key is not None:
             headers["ce_subject"] = key
         return Message(key, value, headers)
+
+
+def _head(kind: str, subject: Subject) -> dict[str, object]:
+    return vars(subject) | {"type": kind, "format": FORMAT, "cause": vars(subject)}

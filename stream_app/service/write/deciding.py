@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from stream_app.contract.codec import require_finite
-from stream_app.contract.commands import Command, CreateSpace, PutStructure
+from stream_app.contract.commands import Command, PutStructure
 from stream_app.core import steps
 from stream_app.core.limits import Limits
 from stream_app.errors import Code, Refusal, quoted
@@ -27,7 +27,7 @@ def original_version(
 
 def decide(space: VersionedSpace | None, command: Command, limits: Limits) -> steps.Step:
     # That a space is missing, or is there already, comes before its version.
-    if bool(space) != isinstance(command, CreateSpace):
+    if bool(space) != (command.type == "create_space"):
         _require_version(space, command)
     relation = command.relation_asked_for() if isinstance(command, PutStructure) else None
     step = step_for(space, command, relation)

@@ -36,20 +36,18 @@ def execute(
         raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
     memory = require_bounded(command, space, limits)
     if command.id is not None:
-        subject.note(digest=digest(command))
-    cause = subject.cause
-    if (version := original_version(space, command, cause.digest)) is not None:
-        return "duplicate", announce.duplicate(command.space, version, cause)
+        subject.digest = digest(command)
+    if (version := original_version(space, command, subject.digest)) is not None:
+        return "duplicate", announce.duplicate(subject, version)
     if space and needs_granules(command):
         require_memory(2 * store.stored_granule_bytes(space), limits)
         store.fetch_granules(space)
     step = decide(space, command, limits)
     require_memory(memory + footprint.to_apply(step, command, space), limits)
     with undoing(subject):
-        space, change = apply(space, command, step, cause.offset, cause.digest)
+        space, change = apply(space, command, step, subject.offset, subject.digest)
         store.changed(space, command, change)
-        structure = getattr(step, "description", None)
-        return "changed", announce.changed(space, cause, change, structure, limits)
+        return "changed", announce.changed(subject, space, change, limits)
 
 
 def space_named(key: bytes | None) -> str | None:

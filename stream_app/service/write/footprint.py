@@ -36,7 +36,7 @@ def to_read(column: Any, relation: Relation | None = None) -> int:
 def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -> int:
     """For the space as the step leaves it, with the copies that are made on the way."""
     positions, classes = step.shape
-    models = space.state.settings.models if space else getattr(command, "models", [])
+    models = space.state.settings.models if space else vars(command)["models"]
     votes = positions * classes // 4
     sets: int = len(models) * votes
     tally = 2 * positions * classes * any(model_named(model).tallies for model in models)

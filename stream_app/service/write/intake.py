@@ -1,7 +1,6 @@
 """From messages to whole commands: strays are passed on to their homes, and chunks put together."""
 
 import time
-from collections.abc import Iterable, Iterator
 
 from stream_app.contract import BATCH_BYTES, UNREAD
 from stream_app.contract.chunks import chunk_of
@@ -12,7 +11,7 @@ from stream_app.service.history.commands import CommandFinder, pointer_to
 from stream_app.service.ports import Log, Record, Rejection
 from stream_app.service.write.announcing import Subject
 from stream_app.service.write.batch import Batch
-from stream_app.service.write.uploads import Abandoned, Upload
+from stream_app.service.write.uploads import Upload
 
 
 class Intake:
@@ -22,10 +21,10 @@ class Intake:
 
     def forward(self, subject: Subject, batch: Batch) -> bool:
         """Pass the command on if its space's home is another partition."""
-        cause, space = subject.cause, subject.space
+        space, here = subject.space, {"partition": subject.partition, "offset": subject.offset}
         if space is None or (home := self._log.home(space.encode())) == self._partition:
             return False
-        batch.forwards.append((home, pointer_to(cause.origin or cause, space)))
+        batch.forwards.append((home, pointer_to(subject.origin or here, space)))
         return True
 
     def assemble(
@@ -43,10 +42,10 @@ class Intake:
         chunk = chunk_of(record.headers)
         if chunk is None:
             if verdict:
-                subject.identify(glance(record.value))
+                subject.identify(vars(subject) | glance(record.value))
                 raise Refusal(*verdict)
             return record.value
-        subject.note(upload=chunk.upload)
+        subject.upload = chunk.upload
         arrival = Upload(
             id=chunk.upload,
             space=subject.space or "",
@@ -54,13 +53,13 @@ class Intake:
             bytes=len(record.value),
             last=record.offset,
             seen=time.time(),
-            origin=subject.cause.origin.model_dump() if subject.cause.origin else None,
+            origin=subject.origin,
         )
         offsets = batch.uploads.take(arrival, chunk, limits, verdict)
         self.finder.keep(record)
         if offsets is None:
             return None
-        subject.note(chunks=offsets)
+        subject.chunks = offsets
         values, size = [], 0
         for offset in offsets:
             found = self.finder.at(record.partition, offset)
@@ -70,10 +69,3 @@ class Intake:
             # A repeated chunk takes the place of the one that was counted, and may be longer.
             limits.require("command_bytes", size := size + len(found.value))
         return b"".join(values)
-
-    def subjects_of(self, abandoned: Iterable[Abandoned]) -> Iterator[tuple[Subject, str]]:
-        for upload, reason in abandoned:
-            place = self._partition, upload["last"], upload["origin"]
-            subject = Subject.at(*place, upload["space"] or None)
-            subject.note(upload=upload["id"])
-            yield subject, reason

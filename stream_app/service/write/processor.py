@@ -71,14 +71,14 @@ class Processor:
                             break
                 # Before the outcomes are published, a command that cannot be stored can be undone.
                 for space, subject in self._changers.items():
-                    self._on_command(subject.cause.offset)
+                    self._on_command(subject.offset)
                     with undoing(subject):
                         self._store.stage(space)
                 return batch
             except Undone as failure:
                 self._store.forget()
                 # Without the traceback, which holds on to the command's memory.
-                offset = failure.subject.cause.offset
+                offset = failure.subject.offset
                 undone[offset] = Undone(failure.subject, failure.rejection)
                 records = [record for record in records if record.offset <= offset]
 
@@ -93,8 +93,9 @@ class Processor:
     def _take(
         self, record: Record, batch: Batch, verdict: Rejection | None, undone: Undone | None
     ) -> None:
-        place = record.partition, record.offset, origin_of(record)
-        subject = Subject.at(*place, space_named(record.key))
+        subject = Subject(
+            record.partition, record.offset, origin_of(record), space_named(record.key)
+        )
         if self._intake.forward(subject, batch):
             return
         if undone:
@@ -105,7 +106,7 @@ class Processor:
                 self._carry_out(record, subject, batch, verdict)
         except Refusal as refusal:
             # Whoever watches the space should see that a producer has the key wrong.
-            misplaced = refusal.code == Code.WRONG_KEY and subject.cause.chunks is None
+            misplaced = refusal.code == Code.WRONG_KEY and subject.chunks is None
             if not (misplaced and self._intake.forward(subject, batch)):
                 self._reject(subject, refusal.code, str(refusal), batch)
         except DamagedLog as damage:
@@ -131,7 +132,9 @@ class Processor:
             self._changers[subject.space] = subject
 
     def _abandon(self, abandoned: Iterable[Abandoned], batch: Batch) -> None:
-        for subject, reason in self._intake.subjects_of(abandoned):
+        for upload, reason in abandoned:
+            place = self._store.partition, upload["last"], upload["origin"]
+            subject = Subject(*place, upload["space"] or None, upload=upload["id"])
             self._reject(subject, Code.ABANDONED, reason, batch)
 
     def _reject(self, subject: Subject, code: Code, message: str, batch: Batch) -> None:

@@ -31,7 +31,7 @@ def undoing(subject: Subject, *harmless: type[Exception]) -> Iterator[None]:
         short = "memory: the system had too little for this command"
         raise Undone(subject, Rejection(Code.LIMIT_EXCEEDED, short)) from None
     except Exception as error:
-        logger.exception("internal error at %d:%d", subject.cause.partition, subject.cause.offset)
+        logger.exception("internal error at %d:%d", subject.partition, subject.offset)
         failed = f"Roughstream failed on this command ({type(error).__name__}) and changed nothing"
         rejection = Rejection(Code.INTERNAL_ERROR, f"{failed}; its log says more")
         raise Undone(subject, rejection) from None

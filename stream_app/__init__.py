@@ -15,8 +15,8 @@ from stream_app.errors import (
 )
 
 if TYPE_CHECKING:
-    from stream_app.client import Client, connect, connect_async
-    from stream_app.client.asynchronous import AsyncClient
+    from stream_app.client.asynchronous import AsyncClient, connect_async
+    from stream_app.client.client import Client, connect
     from stream_app.core.space import Space
     from stream_app.service.read.snapshot import Snapshot
 
@@ -37,14 +37,14 @@ __all__ = [
     "connect_async",
 ]
 
-# Imported on first use, so that the command line starts without loading a compiler.
+# Imported on first use, so that the command line starts without loading the engine.
 _HOMES = {
     "AsyncClient": "client.asynchronous",
-    "Client": "client",
+    "Client": "client.client",
     "Snapshot": "service.read.snapshot",
     "Space": "core.space",
-    "connect": "client",
-    "connect_async": "client",
+    "connect": "client.client",
+    "connect_async": "client.asynchronous",
 }
 
 

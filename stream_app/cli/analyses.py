@@ -25,6 +25,7 @@ from stream_app.cli.progress import working
 from stream_app.cli.terminal import counted, heading, notes, print_json, say
 from stream_app.cli.views import analyses as views
 from stream_app.cli.views.changes import print_changes
+from stream_app.client.reading import Reading
 from stream_app.errors import quoted
 from stream_app.tables.options import ColumnOptions, ReadOptions
 
@@ -44,9 +45,9 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Judge each model on objects whose label is hidden."""
-    with stream_app.connect() as client, working("Evaluating"):
+    with Reading.connect() as client, working("Evaluating"):
         copy = client.space(space, at)
-        model, report = copy.state.approximations.model(model), copy.evaluate()
+        model, report = copy.approximations.model(model), copy.evaluate()
     if as_json:
         print_json(report)
     else:
@@ -92,7 +93,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show the votes that put an object where it is."""
-    with stream_app.connect() as client, working("Explaining"):
+    with Reading.connect() as client, working("Explaining"):
         explanation = client.explain(space, object, at)
     if as_json:
         print_json(explanation)
@@ -132,17 +133,7 @@ def _changes(
     change: "Change", spell: Callable[[Any], Any] = lambda ids: ids
 ) -> list[dict[str, Any]]:
     """Ids stay bits until they are spelled out, which a large change seldom needs."""
-    return [
-        {
-            "model": moved.model,
-            "class": moved.label,
-            "set": moved.side,
-            "added": spell(moved.added),
-            "removed": spell(moved.removed),
-            "size": moved.size,
-        }
-        for moved in change.sets
-    ]
+    return [moved.entry(spell(moved.added), spell(moved.removed)) for moved in change.sets]
 
 
 def reduce(
@@ -153,7 +144,7 @@ def reduce(
     as_json: AsJson = False,
 ) -> None:
     """Find fewer structures that give the same lower sets."""
-    with stream_app.connect() as client, working("Reducing"):
+    with Reading.connect() as client, working("Reducing"):
         reduct = client.space(space, at).reduce(model)
     if as_json:
         print_json(reduct)
@@ -179,7 +170,7 @@ def rules(
     from stream_app.tables.writing import write_table
 
     glance = limit is None and output is None and not (everything or as_json)
-    with stream_app.connect() as client, working("Finding rules"):
+    with Reading.connect() as client, working("Finding rules"):
         copy = client.space(space, at)
         found = copy.rules(min_support, label, _RULES_SHOWN + 1 if glance else limit)
         if output is not None:

@@ -99,7 +99,9 @@ def roughstream(
 
 def run(arguments: Sequence[str] | None) -> None:
     try:
-        sys.exit(app(arguments, prog_name="roughstream", standalone_mode=False) or 0)
+        # On Windows, Typer would expand * and ~ in every argument, and not only in paths.
+        options = {"standalone_mode": False, "windows_expand_args": False}
+        sys.exit(app(arguments, prog_name="roughstream", **options) or 0)
     except typer.TyperException as error:
         with writing(sys.stderr):
             cast(Any, error).show()  # Typer keeps the class of its usage errors private.

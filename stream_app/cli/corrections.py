@@ -20,12 +20,12 @@ from stream_app.cli.parameters import (
 )
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import notes, print_json
-from stream_app.cli.views.changes import note_new_classes, print_outcome
+from stream_app.cli.views.changes import print_outcome
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.tables.options import ColumnOptions, ReadOptions
 
 if TYPE_CHECKING:
-    from stream_app.client import Client
+    from stream_app.client.client import Client
     from stream_app.client.tabular import Corrected
     from stream_app.contract.outcomes import Changed, Duplicate
     from stream_app.service.read.summary import Summary
@@ -62,7 +62,6 @@ def _correcting(space: str, as_json: bool) -> Iterator[_Correction]:
                     print_json(event)
                 else:
                     print_outcome(event)
-                    note_new_classes(event, correction.before["classes"])
 
 
 def remove(
@@ -142,12 +141,16 @@ def label(
     as_json: AsJson = False,
 ) -> None:
     """Set objects' labels, or take them back."""
+    from stream_app.client.tabular import new_classes
+
     if (table, id, decision).count(None) != (3 if pairs else 0):
         raise BadInput("Give either OBJECT=LABEL pairs, or --table with --id and --decision.")
     with _correcting(space, as_json) as correction:
         client = correction.client
         if id is None or decision is None:
-            correction.outcomes.append(client.label_objects(space, _labels(pairs or ())))
+            labels = _labels(pairs or ())
+            correction.outcomes.append(client.label_objects(space, labels))
+            correction.notes += new_classes(correction.before["classes"], labels.values())
         else:
             correction.record(client.label_table(space, table, id, decision, **options))
 

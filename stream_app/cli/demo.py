@@ -20,7 +20,7 @@ from stream_app.cli.views.changes import plus_minus
 from stream_app.errors import RoughstreamError, quoted
 
 if TYPE_CHECKING:
-    from stream_app.client import Client
+    from stream_app.client.client import Client
     from stream_app.contract.outcomes import Changed
     from stream_app.tables.planning import Plan
 
@@ -32,8 +32,7 @@ def demo(
     web: Annotated[bool, Option("--web", help="Watch it in a browser.")] = False,
     port: Port = 0,
     pause: Annotated[
-        float | None,
-        Option(metavar="SECONDS", min=0, max=3600, help="Wait before each attribute."),
+        float | None, Option(metavar="SECONDS", min=0, max=3600, help="Wait before each attribute.")
     ] = None,
 ) -> None:
     """Stream a real data set, attribute by attribute."""

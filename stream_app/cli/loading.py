@@ -43,10 +43,7 @@ def load(
     ] = None,
     models: Annotated[
         list[str] | None,
-        Option(
-            metavar="A,B",
-            help="If not given: consensus:0.8, optimistic and pessimistic.",
-        ),
+        Option(metavar="A,B", help="If not given: consensus:0.8, optimistic and pessimistic."),
     ] = None,
     min_support: Annotated[
         int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
@@ -61,16 +58,12 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Create a space from a table, with a structure per column."""
-    from stream_app.cli.watcher import LoadProgress
-
     names = [name.strip() for entry in models or () for name in entry.split(",")]
     _check_settings(beta, names, min_support)
     settings = beta, names, min_support, event_encoding
     with stream_app.connect() as client:
         with working("Reading the table") as progress:
-            loaded = client.load(
-                space, table, decision, *settings, LoadProgress(progress), **options
-            )
+            loaded = client.load(space, table, decision, *settings, progress, **options)
         summary, report = client.summary(space), None
         if others := len(set(summary["structures"]).difference(loaded.structures)):
             loaded.notes.append(
@@ -98,12 +91,10 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a table's columns to a space."""
-    from stream_app.cli.watcher import LoadProgress
-
     options = without_decision(options, decision)
     with stream_app.connect() as client, working("Reading the table") as progress:
         before = client.summary(space)
-        loaded = client.add_table(space, table, LoadProgress(progress), **options)
+        loaded = client.add_table(space, table, progress, **options)
         after = client.summary(space)
     alone = after["structure_measures"]
     loaded.notes += [

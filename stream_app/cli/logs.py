@@ -8,6 +8,7 @@ import stream_app
 from stream_app.cli.parameters import AsJson, SpaceName
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import FAILED, command_line, counted, notes, print_json, say, text
+from stream_app.client.reading import Reading
 from stream_app.errors import quoted
 from stream_app.service.cache.incidents import describe
 
@@ -26,7 +27,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Recompute a space from its log, and compare."""
-    with stream_app.connect() as client, working("Auditing", estimates=True) as progress:
+    with Reading.connect() as client, working("Auditing", estimates=True) as progress:
         result = client.audit(space, every_version, repair, progress)
     if as_json:
         print_json(result)
@@ -60,7 +61,7 @@ def print_audit(result: "Audit", repaired: bool = False) -> None:
 
 def export_log(space: SpaceName, file: LogFile) -> None:
     """Write every version to a file, as a backup or to move."""
-    with stream_app.connect() as client, working("Exporting") as progress:
+    with Reading.connect() as client, working("Exporting") as progress:
         versions = client.export_log(space, file, progress)
     say(f"Wrote {counted(versions, 'version')} of {quoted(space)} to {file}.")
 

@@ -6,18 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import stream_app
 from stream_app.cli.parameters import AsJson, At, Everything, OnlyClass, OnlyModel, SpaceName
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import counted, left_out, print_json, say, some, table, text
 from stream_app.cli.views import summary as views
 from stream_app.cli.views.changes import print_changes, print_outcome
+from stream_app.client.reading import Reading
 from stream_app.errors import BadInput, NotFound, quoted
 
 
 def spaces(as_json: AsJson = False) -> None:
     """List the spaces."""
-    with stream_app.connect() as client:
+    with Reading.connect() as client:
         listings = client.spaces()
     if as_json:
         print_json(listings)
@@ -51,7 +51,7 @@ def show(
     """Show a space's regions and measures."""
     if as_json and (model, label, structure) != (None, None, None):
         raise BadInput("--json prints the whole space. Leave out --model, --class and --structure.")
-    with stream_app.connect() as client:
+    with Reading.connect() as client:
         snapshot = client.snapshot(space, at) if as_json or members or at is not None else None
         summary = snapshot.summary if snapshot else client.summary(space)
     if snapshot and as_json:
@@ -102,7 +102,7 @@ def watch(
     as_json: Annotated[bool, Option("--json", help="Print each event as a JSON line.")] = False,
 ) -> None:
     """Print each outcome as it is published."""
-    with stream_app.connect() as client:
+    with Reading.connect() as client:
         events, version = client.events(space, after), 0
         with suppress(NotFound):
             version = client.summary(space)["version"]
@@ -128,7 +128,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two versions."""
-    with stream_app.connect() as client, working("Reading the events"):
+    with Reading.connect() as client, working("Reading the events"):
         result = client.diff(space, start, end)
     if as_json:
         print_json(result)
@@ -153,7 +153,7 @@ def export(
     from stream_app.client.tabular import regions
     from stream_app.tables.writing import write_table
 
-    with stream_app.connect() as client, working("Exporting"):
+    with Reading.connect() as client, working("Exporting"):
         snapshot = client.snapshot(space, at)
         rows = regions(snapshot, model)
         write_table(rows, file)

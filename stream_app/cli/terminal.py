@@ -1,5 +1,6 @@
 """All output passes through here, so that users' text is only ever shown as text."""
 
+import errno
 import os
 import re
 import shlex
@@ -142,7 +143,7 @@ def writing(stream: IO[str]) -> Iterator[None]:
     except OSError as error:
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if isinstance(error, BrokenPipeError):
+        if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:  # On Windows.
             sys.exit(CLOSED_PIPE)
         if stream is not sys.stderr:
             raise BadInput(f"Cannot write the output: {error.strerror}.") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from stream_app.client.client import Client
+from stream_app.client.client import Client, connect
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -64,3 +64,8 @@ class AsyncClient:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
+
+
+def connect_async(**settings: Any) -> AsyncClient:
+    """The same client with methods to await."""
+    return AsyncClient(connect(**settings))

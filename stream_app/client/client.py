@@ -1,58 +1,47 @@
-"""The whole client. Its work on tables is imported on first use, so that `show` starts quickly."""
+"""The whole client, with the corrections and questions whose values come from a table."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-from stream_app.client.reading import key_of, silent
-from stream_app.client.writing import Writing
-from stream_app.service.ports import Progress
+from stream_app.client import tabular
+from stream_app.client.loading import Loading, plan_addition
+from stream_app.client.reading import silent
+from stream_app.client.sending import accepted
+from stream_app.client.tabular import Classified, Corrected, Trial
+from stream_app.errors import BadInput, Code, Refusal, quoted
+from stream_app.service.history.transfer import import_file
+from stream_app.service.ports import Progress, key_of
+from stream_app.tables.objects import read_decision
+from stream_app.tables.rows import read_rows
+from stream_app.tables.table import listed
 
-if TYPE_CHECKING:
-    from stream_app.client.loading import Loaded, Watcher
-    from stream_app.client.tabular import Classified, Corrected, Trial
 
-
-class Client(Writing):
+class Client(Loading):
     """Reads, changes, and both of them from files and DataFrames. Threads may share a client."""
 
-    def load(
-        self,
-        /,
-        space: str,
-        table: Any,
-        decision: str,
-        beta: float | None = None,
-        models: Sequence[str] | None = None,
-        min_support: int | None = None,
-        event_encoding: str | None = None,
-        watcher: "Watcher | None" = None,
-        **options: Any,
-    ) -> "Loaded":
-        """Create a space from a file or a DataFrame, with a structure for each other column.
-
-        `options` are the fields of `ReadOptions` and `ColumnOptions`. The whole table is checked
-        before anything is sent, and a load that was cut short can be run again.
-        """
-        from stream_app.client import loading
-
-        plan = loading.plan_load(table, decision, beta, min_support, options)
-        return loading.load(self, space, plan, beta, models, event_encoding, watcher)
-
-    def add_table(
-        self, /, space: str, table: Any, watcher: "Watcher | None" = None, **options: Any
-    ) -> "Loaded":
-        """Add a table's columns as structures. With `id`, its rows may come in any order."""
-        from stream_app.client import loading
-
-        return loading.add_table(self, space, table, options, watcher)
-
-    def replace_table(self, /, space: str, table: Any, **options: Any) -> "Corrected":
+    def replace_table(self, /, space: str, table: Any, **options: Any) -> Corrected:
         """Like `add_table`, for structures that exist. Each replacement is one version."""
-        from stream_app.client import tabular
-
-        return tabular.replace(self, space, table, options)
+        snapshot = self.snapshot(space)
+        known = snapshot.summary["descriptions"]
+        plan = plan_addition(table, options, snapshot.approximations.objects, known)
+        if unknown := [each.name for each in plan.structures if each.name not in known]:
+            advice = "choose the columns with --only, --ignore or --group"
+            raise Refusal(
+                Code.UNKNOWN_STRUCTURE, f"there is no structure {listed(unknown)}; {advice}"
+            )
+        outcomes = []
+        for each in plan.structures:
+            # Values go by position, so they are right only for the objects that were read.
+            command = {
+                "type": "replace_structure",
+                "space": space,
+                "objects_as_of": snapshot.version,
+            }
+            values = {"columns": each.columns, "relation": each.relation, "table": each.table}
+            outcomes.append(accepted(self.send({**command, "name": each.name, **values})))
+        readings = [f"Read {quoted(each.name)} as: {each.note}." for each in plan.structures]
+        return Corrected(outcomes, [*plan.notes, *readings])
 
     def add_objects_table(
         self,
@@ -62,26 +51,49 @@ class Client(Writing):
         id: str | None = None,
         decision: str | None = None,
         **options: Any,
-    ) -> "Corrected":
+    ) -> Corrected:
         """Add a table's rows, read as the structures' columns were. `options`: `ReadOptions`."""
-        from stream_app.client import tabular
+        read, snapshot = tabular.read(table, options), self.snapshot(space)
+        rows = read_rows(read, snapshot.summary["descriptions"], id, decision)
+        objects, labels, notes = rows.objects, rows.decision, list(read.notes)
+        if any(tabular.text_columns(rows)):
+            notes += tabular.new_categories(self.space(space), rows)
+        if objects is None:
+            ids = snapshot.approximations.ids
+            if not ids.numbered:
+                raise BadInput("The space's objects have names. Give --id to name the new ones.")
+            objects = [str(len(ids) + row) for row in range(1, read.row_count + 1)]
+            notes.append(f"Without --id, the new objects are numbered from {objects[0]}.")
+        if labels is None:
+            labels = [None] * read.row_count
+            notes.append("Without --decision, the new objects are unlabelled.")
+        else:
+            notes += tabular.new_classes(snapshot.summary["classes"], labels.unique().to_pylist())
+        return Corrected([self.add_objects(space, objects, labels, rows.structures)], notes)
 
-        return tabular.add_objects(self, space, table, id, decision, options)
-
-    def remove_objects_table(
-        self, /, space: str, table: Any, id: str, **options: Any
-    ) -> "Corrected":
-        from stream_app.client import tabular
-
-        return tabular.remove_objects(self, space, table, id, options)
+    def remove_objects_table(self, /, space: str, table: Any, id: str, **options: Any) -> Corrected:
+        read = tabular.read(table, options)
+        return Corrected([self.remove_objects(space, tabular.ids_in(read, id))], list(read.notes))
 
     def label_table(
         self, /, space: str, table: Any, id: str, decision: str, **options: Any
-    ) -> "Corrected":
+    ) -> Corrected:
         """A missing value in the `decision` column takes that object's label back."""
-        from stream_app.client import tabular
-
-        return tabular.label(self, space, table, id, decision, options)
+        read = tabular.read(table, options)
+        ids, labels = (
+            tabular.ids_in(read, id),
+            read_decision(read.column(read.find(decision, "--decision"))),
+        )
+        pairs = dict(zip(ids.to_pylist(), labels.to_pylist(), strict=True))
+        notes = [
+            *read.notes,
+            *tabular.new_classes(self.summary(space)["classes"], labels.unique().to_pylist()),
+        ]
+        if labels.null_count:
+            notes.append(
+                f"Rows without a label, whose objects are now unlabelled: {labels.null_count:,}."
+            )
+        return Corrected([self.label_objects(space, pairs)], notes)
 
     def classify_table(
         self,
@@ -92,11 +104,13 @@ class Client(Writing):
         model: str | None = None,
         at: int | None = None,
         **options: Any,
-    ) -> "Classified":
+    ) -> Classified:
         """Decide a table's rows, read as for `add_objects_table`. Nothing is written."""
-        from stream_app.client import tabular
-
-        return tabular.classify(self.space(space, at), table, id, model, options)
+        copy = self.space(space, at)
+        read, model = tabular.read(table, options), copy.approximations.model(model)
+        rows = read_rows(read, copy.structures, id)
+        decided = copy.classify(rows.structures, rows.objects, model)
+        return Classified(decided, model, [*read.notes, *tabular.new_categories(copy, rows)])
 
     def what_if_table(
         self,
@@ -106,27 +120,27 @@ class Client(Writing):
         model: str | None = None,
         at: int | None = None,
         **options: Any,
-    ) -> "Trial":
+    ) -> Trial:
         """Rank the structures that `add_table` would add. Nothing is written."""
-        from stream_app.client import tabular
-
-        return tabular.what_if(self.space(space, at), table, model, options)
+        copy = self.space(space, at)
+        sets, known = copy.approximations, copy.structures
+        model, plan = sets.model(model), plan_addition(table, options, sets.objects, known)
+        candidates = {each.name: each for each in plan.structures if each.name not in known}
+        notes = list(plan.notes)
+        if present := [each.name for each in plan.structures if each.name in known]:
+            notes.append(f"Skipped {listed(present)}: already in the space.")
+        if not candidates:
+            raise BadInput(" ".join(["The table has no new column to try.", *notes]))
+        given = {name: (each.columns, each.relation) for name, each in candidates.items()}
+        return Trial(copy.rank(given, model), model, notes, copy, candidates)
 
     def import_log(
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = silent
     ) -> tuple[str, int]:
         """Give a space the versions in a file from `export_log`. Returns its name and version."""
-        from stream_app.service.history.transfer import import_file
-
         if space is not None:
             key_of(space)
         return import_file(self._backend, Path(path), space, progress)
 
-    def close(self) -> None:
-        self._backend.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+connect = Client.connect

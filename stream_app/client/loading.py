@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
+from stream_app.client.reading import silent
 from stream_app.client.sending import creation
 from stream_app.client.writing import Writing
 from stream_app.core.description import Description
@@ -16,8 +17,10 @@ from stream_app.core.inputs.validation import parse
 from stream_app.core.limits import LIMITS
 from stream_app.core.objects.ids import Members
 from stream_app.core.relations.kinds import RELATION
+from stream_app.core.space import Space
+from stream_app.core.steps import PutStructure
 from stream_app.errors import BadInput, Code, Refusal, quoted
-from stream_app.service.ports import Event
+from stream_app.service.ports import Event, Progress
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import (
     MIN_SUPPORT_NOTE,
@@ -28,6 +31,7 @@ from stream_app.tables.planning import (
 )
 from stream_app.tables.reading import read_table
 
+_STAGE = "Adding structures"
 DEFAULT_BETA = 0.1
 DEFAULT_MODELS = ("consensus:0.8", "optimistic", "pessimistic")
 
@@ -41,16 +45,6 @@ class Loaded:
     notes: list[str]
     structures: dict[str, str]
     added: list[str] = field(default_factory=list)
-
-
-class Watcher:
-    """Override these to show a load as it happens."""
-
-    def planned(self, plan: Plan) -> None:
-        """The table has been checked, and nothing has been sent."""
-
-    def sent(self, outcome: Event) -> None:
-        """The space was created or a structure added, now or by an earlier run."""
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, ColumnOptions]:
@@ -91,52 +85,64 @@ def plan_addition(
     return plan_columns(read_table(table, reading).spelled_as(names), columns, objects.to_arrow())
 
 
-def load(
-    client: Writing,
-    space: str,
-    plan: Plan,
-    beta: float | None,
-    models: Sequence[str] | None,
-    encoding: str | None,
-    watcher: Watcher | None,
-) -> Loaded:
-    assert plan.decision is not None
-    beta, watcher = DEFAULT_BETA if beta is None else beta, watcher or Watcher()
-    classes = pc.count_distinct(plan.decision).as_py()
-    _require_room(len(plan.structures), len(plan.decision), classes)
-    _require_tolerable(plan.structures, plan.decision)
-    settings = models or DEFAULT_MODELS, plan.min_support, encoding
-    fields = creation(plan.decision, beta, plan.objects, *settings)
-    watcher.planned(plan)
-    outcome = client.send({"type": "create_space", "space": space, "id": "table", **fields})
-    if outcome.get("code") in (Code.ID_CONFLICT, Code.SPACE_EXISTS):
-        other = f"there is already a space {quoted(space)} with other objects, labels or settings"
-        raise Refusal(Code.SPACE_EXISTS, f"{other}; choose another name")
-    _require_accepted(outcome)
-    watcher.sent(outcome)
-    if outcome["type"] == "changed":
-        return _Sender(client, space, 1, [], watcher).send(plan)
-    summary = client.summary(space)
-    sender = _Sender(client, space, summary["version"], summary["structures"], watcher)
-    if sender.past.objects_changed > 1:
-        moved = f"version {sender.past.objects_changed} of {quoted(space)} changed its objects"
-        advice = "add columns from a table of its present objects instead"
-        raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
-    return sender.send(plan)
+class Loading(Writing):
+    def load(
+        self,
+        /,
+        space: str,
+        table: Any,
+        decision: str,
+        beta: float | None = None,
+        models: Sequence[str] | None = None,
+        min_support: int | None = None,
+        event_encoding: str | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Loaded:
+        """Create a space from a file or a DataFrame, with a structure for each other column.
 
+        `options` are the fields of `ReadOptions` and `ColumnOptions`. The whole table is checked
+        before anything is sent, and a load that was cut short can be run again.
+        """
+        plan = plan_load(table, decision, beta, min_support, options)
+        assert plan.decision is not None
+        beta = DEFAULT_BETA if beta is None else beta
+        classes = pc.count_distinct(plan.decision).as_py()
+        _require_room(len(plan.structures), len(plan.decision), classes)
+        _require_tolerable(plan.structures, plan.decision)
+        settings = models or DEFAULT_MODELS, plan.min_support, event_encoding
+        fields = creation(plan.decision, beta, plan.objects, *settings)
+        outcome = self.send({"type": "create_space", "space": space, "id": "table", **fields})
+        if outcome.get("code") in (Code.ID_CONFLICT, Code.SPACE_EXISTS):
+            other = (
+                f"there is already a space {quoted(space)} with other objects, labels or settings"
+            )
+            raise Refusal(Code.SPACE_EXISTS, f"{other}; choose another name")
+        _require_accepted(outcome)
+        if outcome["type"] == "changed":
+            return _Sender(self, space, 1, [], progress).send(plan)
+        summary = self.summary(space)
+        sender = _Sender(self, space, summary["version"], summary["structures"], progress)
+        if sender.past.objects_changed > 1:
+            moved = f"version {sender.past.objects_changed} of {quoted(space)} changed its objects"
+            advice = "add columns from a table of its present objects instead"
+            raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
+        return sender.send(plan)
 
-def add_table(
-    client: Writing, space: str, table: Any, options: Mapping[str, Any], watcher: Watcher | None
-) -> Loaded:
-    snapshot, watcher = client.snapshot(space), watcher or Watcher()
-    summary = snapshot.summary
-    plan = plan_addition(table, options, snapshot.approximations.objects, summary["descriptions"])
-    names = {*summary["structures"], *(structure.name for structure in plan.structures)}
-    _require_room(len(names), summary["objects"], len(summary["classes"]))
-    labels = snapshot.approximations.labels[snapshot.approximations.objects.positions]
-    _require_tolerable(plan.structures, np.ma.masked_equal(labels, 0))
-    watcher.planned(plan)
-    return _Sender(client, space, snapshot.version, summary["structures"], watcher).send(plan)
+    def add_table(
+        self, /, space: str, table: Any, progress: Progress = silent, **options: Any
+    ) -> Loaded:
+        """Add a table's columns as structures. With `id`, its rows may come in any order."""
+        snapshot = self.snapshot(space)
+        summary = snapshot.summary
+        plan = plan_addition(
+            table, options, snapshot.approximations.objects, summary["descriptions"]
+        )
+        names = {*summary["structures"], *(structure.name for structure in plan.structures)}
+        _require_room(len(names), summary["objects"], len(summary["classes"]))
+        labels = snapshot.approximations.labels[snapshot.approximations.objects.positions]
+        _require_tolerable(plan.structures, np.ma.masked_equal(labels, 0))
+        return _Sender(self, space, snapshot.version, summary["structures"], progress).send(plan)
 
 
 @dataclass
@@ -165,7 +171,8 @@ class _Sender:
     space: str
     version: int
     existing: list[str]
-    watcher: Watcher
+    progress: Progress
+    done: int = 0
 
     @cached_property
     def past(self) -> _Past:
@@ -175,6 +182,7 @@ class _Sender:
     def send(self, plan: Plan) -> Loaded:
         notes = {structure.name: structure.note for structure in plan.structures}
         loaded, existing = Loaded(self.space, self.version, plan.notes, notes), set(self.existing)
+        self.progress(_STAGE, 0, len(notes))
         # Names in use go first: they change nothing, and a clash stops the rest.
         again = [(each, self._maker(each)) for each in plan.structures if each.name in existing]
         for structure, outcome in self._outcomes(again):
@@ -225,7 +233,8 @@ class _Sender:
         if outcome["type"] == "changed":
             loaded.added.append(structure.name)
         loaded.version = max(loaded.version, outcome["version"])
-        self.watcher.sent(outcome)
+        self.done += 1
+        self.progress(_STAGE, self.done, len(loaded.structures))
 
 
 def _id_of(structure: PlannedStructure) -> str:
@@ -243,9 +252,6 @@ def _require_tolerable(structures: list[PlannedStructure], decision: Any) -> Non
     tolerant = [each for each in structures if each.relation["kind"] == "tolerance"]
     if not tolerant:
         return
-    from stream_app.core.space import Space
-    from stream_app.core.steps import PutStructure
-
     state = Space(decision, beta=0).state
     for each in tolerant:
         relation = parse(RELATION, each.relation)

@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
 from stream_app.client.subscription import Subscription
 from stream_app.core.analysis.results import Explanation
 from stream_app.errors import BadInput, quoted
-from stream_app.service.ports import Event, Progress
+from stream_app.service.ports import Event, Progress, key_of
 from stream_app.service.read.reader import Reader
 from stream_app.service.read.summary import Listing, Summary
 from stream_app.service.reports import Audit, Diff, Movement
@@ -35,13 +35,6 @@ def silent(stage: str, done: int, total: int) -> None:
     """Shows no progress."""
 
 
-def key_of(space: str) -> bytes:
-    try:
-        return space.encode()
-    except (UnicodeEncodeError, AttributeError):
-        raise BadInput(f"A space's name must be text, not {quoted(space)}.") from None
-
-
 def _version(given: object) -> int:
     if isinstance(given, bool) or not isinstance(given, Integral):
         raise BadInput(f"A version must be a whole number, not {quoted(given)}.")
@@ -50,7 +43,7 @@ def _version(given: object) -> int:
 
 def _start(space: str, after: "int | Snapshot") -> tuple[int, int]:
     """The version to go on from, and an offset before which no later one lies."""
-    if not hasattr(after, "approximations"):
+    if not hasattr(after, "summary"):
         if (version := _version(after)) < 0:
             raise BadInput(f"A version cannot be negative, as {version} is.")
         return version, 0
@@ -71,17 +64,20 @@ class Reading:
         self._backend = open_backend(deployment)
         self._reader = Reader(self._backend, deployment.timeout)
 
+    @classmethod
+    def connect(cls, **settings: Any) -> Self:
+        """Settings such as `data`, or `kafka` and `redis`, default to the ROUGHSTREAM_ variables."""
+        return cls(Deployment.from_environment(**settings))
+
     def spaces(self) -> list[Listing]:
         return self._reader.spaces()
 
     def summary(self, space: str, at: int | None = None) -> Summary:
         """Sizes and measures without the members, so it is quick for a space of any size."""
-        key_of(space)
         return self._reader.summary(space) if at is None else self.snapshot(space, at).summary
 
     def snapshot(self, space: str, at: int | None = None) -> "Snapshot":
         """The sets, as id lists or as a table."""
-        key_of(space)
         if at is None:
             return self._reader.snapshot(space)
         return self._reader.snapshot_at(space, _version(at))
@@ -107,7 +103,6 @@ class Reading:
     def diff(self, space: str, start: int, end: int) -> Diff:
         from stream_app.service.history.movements import diff
 
-        key_of(space)
         return diff(self._backend.log, space, _version(start), _version(end))
 
     def events(self, space: str, after: "int | Snapshot | None" = None) -> Subscription[Event]:
@@ -136,7 +131,6 @@ class Reading:
         """Compare the cache and the events with NACA. `repair` rebuilds the cache first."""
         from stream_app.service.audit.comparing import audit
 
-        key_of(space)
         return audit(self._backend, self._reader, space, every_version, repair, progress)
 
     def export_log(
@@ -145,11 +139,18 @@ class Reading:
         """Write every version to a file for `import_log`, and return how many there are."""
         from stream_app.service.history.transfer import export_file
 
-        key_of(space)
         return export_file(self._backend.log, space, Path(path), progress)
 
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def _held(self, space: str, at: int | None) -> "VersionedSpace":
-        key_of(space)
         return self._reader.whole(space, None if at is None else _version(at))
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from stream_app.client.reading import key_of
 from stream_app.contract import codec
 from stream_app.contract.outcomes import OUTCOME, Changed, Duplicate, Rejected
 from stream_app.core.arguments import checked_settings, ids_and_labels
+from stream_app.core.inputs.columns import blaming
 from stream_app.core.inputs.forms import as_arrow
 from stream_app.core.limits import LIMITS, name_or_none
+from stream_app.core.objects.naming import read_ids
 from stream_app.errors import BadInput, Refusal, quoted
-from stream_app.service.ports import Event, Message
+from stream_app.service.ports import Event, Message, key_of
 
 # From here up, id lists are slower than they are convenient.
 _CELLS_FOR_ROARING = 200_000
@@ -58,9 +59,6 @@ def creation(
 
 def by_id(labels: Any) -> dict[str, Any]:
     """Ids are spelled first, as JSON has other spellings for 1.0 and None."""
-    from stream_app.core.inputs.columns import blaming
-    from stream_app.core.objects.naming import read_ids
-
     ids, values = ids_and_labels(labels)
     with blaming("objects"):
         return dict(zip(read_ids(ids).to_pylist(), values, strict=True))

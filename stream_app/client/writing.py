@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from stream_app.client.reading import Reading
+from stream_app.client.sending import accepted, addressed, by_id, creation
+from stream_app.contract.outcomes import Changed, Duplicate
+from stream_app.core.arguments import checked_name, checked_relation, named_columns, named_rows
 from stream_app.errors import NotFound
 from stream_app.service.ports import Event
 
-if TYPE_CHECKING:
-    from stream_app.contract.outcomes import Changed, Duplicate
-
-    Accepted = Changed | Duplicate
+Accepted = Changed | Duplicate
 
 
 class Guards(TypedDict, total=False):
@@ -38,8 +38,6 @@ class Writing(Reading):
 
     def send_each(self, commands: Iterable[Mapping[str, Any] | bytes]) -> Iterator[Event]:
         """Like `send_all` in bounded memory. Nothing is sent until the outcomes are read."""
-        from stream_app.client.sending import addressed
-
         return self._backend.submit(map(addressed, commands))
 
     def create(
@@ -52,10 +50,8 @@ class Writing(Reading):
         min_support: int = 1,
         encoding: str | None = None,
         **guards: Unpack[Guards],
-    ) -> "Accepted":
+    ) -> Accepted:
         """Without an `encoding`, a large space gets Roaring bitmaps and a small one id lists."""
-        from stream_app.client.sending import creation
-
         fields = creation(decision, beta, objects, models, min_support, encoding)
         return self._change("create_space", space, **fields, **guards)
 
@@ -66,7 +62,7 @@ class Writing(Reading):
         columns: Any,
         relation: Mapping[str, Any] | None = None,
         **guards: Unpack[Guards],
-    ) -> "Accepted":
+    ) -> Accepted:
         """Add a structure of one column, or of several given as a mapping or a DataFrame."""
         fields = _structure(name, columns, relation)
         return self._change("add_structure", space, **fields, **guards)
@@ -78,27 +74,20 @@ class Writing(Reading):
         columns: Any,
         relation: Mapping[str, Any] | None = None,
         **guards: Unpack[Guards],
-    ) -> "Accepted":
+    ) -> Accepted:
         fields = _structure(name, columns, relation)
         return self._change("replace_structure", space, **fields, **guards)
 
-    def remove(self, space: str, name: str, **guards: Unpack[Guards]) -> "Accepted":
+    def remove(self, space: str, name: str, **guards: Unpack[Guards]) -> Accepted:
         return self._change("remove_structure", space, name=name, **guards)
 
     def add_objects(
-        self,
-        space: str,
-        objects: Any,
-        decision: Any,
-        structures: Any,
-        **guards: Unpack[Guards],
-    ) -> "Accepted":
+        self, space: str, objects: Any, decision: Any, structures: Any, **guards: Unpack[Guards]
+    ) -> Accepted:
         """`structures` has the new objects' values for every structure, in the form of `add`.
 
         It may instead be one table, from which each structure takes its columns by name.
         """
-        from stream_app.core.arguments import named_rows
-
         known = {}
         by_structure = structures.values() if isinstance(structures, Mapping) else [None]
         if not all(isinstance(values, Mapping) for values in by_structure):
@@ -109,26 +98,20 @@ class Writing(Reading):
         fields = {"objects": objects, "decision": decision, "structures": rows}
         return self._change("add_objects", space, **fields, **guards)
 
-    def remove_objects(self, space: str, objects: Any, **guards: Unpack[Guards]) -> "Accepted":
+    def remove_objects(self, space: str, objects: Any, **guards: Unpack[Guards]) -> Accepted:
         return self._change("remove_objects", space, objects=objects, **guards)
 
     def label_objects(
         self, space: str, labels: Mapping[Any, Any], **guards: Unpack[Guards]
-    ) -> "Accepted":
+    ) -> Accepted:
         """Set labels by object id. `None` takes one back."""
-        from stream_app.client.sending import by_id
-
         return self._change("label_objects", space, labels=by_id(labels), **guards)
 
-    def _change(self, type: str, space: str, **fields: Any) -> "Accepted":
-        from stream_app.client.sending import accepted
-
+    def _change(self, type: str, space: str, **fields: Any) -> Accepted:
         return accepted(self.send({"type": type, "space": space, **fields}))
 
 
 def _structure(name: str, columns: Any, relation: Mapping[str, Any] | None) -> dict[str, Any]:
-    from stream_app.core.arguments import checked_name, checked_relation, named_columns
-
     named, checked = (
         named_columns(columns, checked_name("structure", name)),
         checked_relation(relation),

@@ -1,5 +1,6 @@
-"""The parts of an event, put together again."""
+"""Events as plain JSON: their parts put together again, and the sizes of their lists."""
 
+from collections.abc import Sequence
 from typing import Any
 
 Event = dict[str, Any]
@@ -22,3 +23,12 @@ def merge(parts: list[Event]) -> Event:
                 merged = whole["measures"][group].setdefault(name, {**measured, "classes": {}})
                 merged["classes"].update(measured["classes"])
     return whole
+
+
+def size(objects: Sequence[object] | str) -> int:
+    """Of a list or a Roaring bitmap in an event."""
+    if not isinstance(objects, str):
+        return len(objects)
+    from stream_app.contract import roaring
+
+    return len(roaring.decode(objects))

@@ -69,17 +69,7 @@ def _entries(change: Change, as_roaring: bool) -> Iterator[tuple[str, Event]]:
     for moved in change.sets:
         both = zip_longest(pieces(moved.added), pieces(moved.removed), fillvalue=nobody)
         for added, removed in both:
-            yield (
-                "changes",
-                {
-                    "model": moved.model,
-                    "class": moved.label,
-                    "set": moved.side,
-                    "added": Fragment(added),
-                    "removed": Fragment(removed),
-                    "size": moved.size,
-                },
-            )
+            yield "changes", moved.entry(Fragment(added), Fragment(removed))
 
 
 def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:

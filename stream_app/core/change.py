@@ -18,6 +18,11 @@ class SetChange:
     removed: Members
     size: int
 
+    def entry(self, added: object, removed: object) -> dict[str, object]:
+        """As an event lists it, with the members in some form."""
+        names = {"model": self.model, "class": self.label, "set": self.side}
+        return {**names, "added": added, "removed": removed, "size": self.size}
+
 
 @dataclass
 class Change:

@@ -16,7 +16,7 @@ from stream_app.core.analysis.results import Candidate, Evaluation, Explanation,
 from stream_app.core.analysis.rules import rules
 from stream_app.core.approximation.measures import REGIONS, Measures
 from stream_app.core.approximation.models import PAPER_MODELS
-from stream_app.core.approximation.sets import one_of
+from stream_app.core.approximation.sets import Approximations, SetsView, one_of
 from stream_app.core.arguments import (
     checked_name,
     checked_relation,
@@ -36,7 +36,7 @@ Label = str | int
 _CLASSES_SHOWN = 20
 
 
-class Space:
+class Space(SetsView):
     """Objects with a decision, and the approximations of each class as structures arrive.
 
     A column is a list, or a NumPy, Arrow, pandas or Polars column, in object order. A change that
@@ -92,8 +92,8 @@ class Space:
         return _run(steps.LabelObjects(self.state, *ids_and_labels(labels)))
 
     @property
-    def objects(self) -> list[str]:
-        return list(self.state.approximations.objects)
+    def approximations(self) -> Approximations:
+        return self.state.approximations
 
     @property
     def classes(self) -> list[str]:
@@ -107,26 +107,12 @@ class Space:
     def structures(self) -> dict[str, Description]:
         return {name: structure.description for name, structure in self.state.structures.items()}
 
-    def lower(self, label: Label, model: str | None = None) -> list[str]:
-        return self.region(label, "lower", model)
-
-    def upper(self, label: Label, model: str | None = None) -> list[str]:
-        return self.region(label, "upper", model)
-
-    def region(self, label: Label, region: str, model: str | None = None) -> list[str]:
-        """`region` is "accept", "defer", "conflict" or "reject"."""
-        return list(self.state.approximations.members(label, model, region))
-
     def measures(self, model: str | None = None) -> Measures:
         return self.state.measures()[self.state.approximations.model(model)]
 
     def structure_measures(self, name: str) -> Measures:
         """The measures of this structure taken alone."""
         return self.state.structure_measures([one_of("structure", name, self.structures)])[name]
-
-    def to_arrow(self) -> pa.Table:
-        """One row per object, with its region in a column "model/class" for each of both."""
-        return self.state.approximations.table()
 
     def evaluate(self) -> Evaluation:
         """How well each model decides labelled objects that are left out of their own granules."""

@@ -61,16 +61,7 @@ class State:
 
     @property
     def approximations(self) -> Approximations:
-        population = self.population
-        has_structures = bool(self.structures)
-        return Approximations(
-            population.ids,
-            population.present,
-            population.labels,
-            population.classes,
-            self.fold.sets,
-            has_structures,
-        )
+        return Approximations.of(self.population, self.fold.sets, bool(self.structures))
 
     def verdicts(self, structure: Structure) -> Verdicts:
         return structure.verdicts(len(self.population.classes), self.rule)
@@ -107,12 +98,12 @@ class State:
     def replace(self, name: str, structure: Structure) -> Change:
         differs = self.votes(self.structures[name]) != self.votes(structure)
         self.structures[name] = structure
-        changes = self._refold(np.flatnonzero(differs.any(axis=(0, 1))))
+        changes = self._refold(np.flatnonzero(differs.any(axis=(0, 1))), self.population.classes)
         return Change(changes, self.measures(), self.structure_measures([name]))
 
     def remove(self, name: str) -> Change:
         del self.structures[name]
-        return Change(self._refold_all(self.population.classes), self.measures())
+        return Change(self._refold(None, self.population.classes), self.measures())
 
     def correct(self, move: Move, classes_before: list[str]) -> Change:
         """Follow objects that join, leave or change their labels."""
@@ -129,10 +120,10 @@ class State:
                 differing = structure.words_that_differ(before, structure.judge(classes, self.rule))
                 if differing is not None:
                     touched |= differing
-            changes = self._refold(np.flatnonzero(touched))
+            changes = self._refold(np.flatnonzero(touched), classes_before)
         else:
             self._follow_classes(move)
-            changes = self._refold_all(classes_before)
+            changes = self._refold(None, classes_before)
         members = Members(population.ids, moved)
         return Change(
             changes,
@@ -171,26 +162,21 @@ class State:
                     both = (members, nobody) if moved.entered else (nobody, members)
                     yield SetChange(model, label, SIDES[side], *both, sizes[side][index])
 
-    def _refold(self, words: Positions) -> list[SetChange]:
-        if 2 * len(words) > len(self.population.present):
-            return self._refold_all(self.population.classes)
-        part = self._fold(words)
+    def _refold(self, words: Positions | None, classes_before: list[str]) -> list[SetChange]:
+        """These words again from all structures, or all words."""
+        before = self.fold.sets
+        if words is None or 2 * len(words) > len(self.population.present):
+            # The old tally is the largest array by far, and is not needed again.
+            words = self.fold.tally = None
+            part = self.fold = self._fold(None)
+        else:
+            before, part = {m: sets[:, :, words] for m, sets in before.items()}, self._fold(words)
+            self.fold.overwrite(words, part)
         changes: list[SetChange] = []
         for model, after in part.sets.items():
-            before = self.fold.sets[model][:, :, words]
-            self.sizes[model] = self.sizes[model] + set_sizes(after) - set_sizes(before)
-            changes += self._differences(model, self.population.classes, before, after, words)
-        self.fold.overwrite(words, part)
-        return changes
-
-    def _refold_all(self, classes_before: list[str]) -> list[SetChange]:
-        # The old tally is the largest array by far, and is not needed again.
-        before, self.fold.tally = self.fold.sets, None
-        self.fold = self._fold(None)
-        changes: list[SetChange] = []
-        for model, after in self.fold.sets.items():
-            self.sizes[model] = set_sizes(after)
-            changes += self._differences(model, classes_before, before[model], after, None)
+            others = 0 if words is None else self.sizes[model] - set_sizes(before[model])
+            self.sizes[model] = others + set_sizes(after)
+            changes += self._differences(model, classes_before, before[model], after, words)
         return changes
 
     def _fold(self, words: Positions | None) -> Fold:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from stream_app.contract.merging import Event as Event
-from stream_app.errors import Code
+from stream_app.errors import BadInput, Code, quoted
 
 Fields = dict[str, bytes]
 # What is being done, how much of it is done, and how much there is.
@@ -123,3 +123,10 @@ class Backend(Protocol):
         """Bring a cache that is behind up to date, or give its owner this long to do so."""
 
     def close(self) -> None: ...
+
+
+def key_of(space: str) -> bytes:
+    try:
+        return space.encode()
+    except (UnicodeEncodeError, AttributeError):
+        raise BadInput(f"A space's name must be text, not {quoted(space)}.") from None

@@ -4,7 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from stream_app.contract import roaring
+from stream_app.contract.merging import size
 from stream_app.core.approximation.measures import Measures
 from stream_app.service.ports import Event
 
@@ -69,10 +69,6 @@ def _moved(changes: list[Event], classes: set[str]) -> dict[str, dict[str, dict[
         if change["class"] in classes:
             sides = moved.setdefault(change["model"], {}).setdefault(change["class"], {})
             counts = sides.setdefault(change["set"], MovedCounts(added=0, removed=0))
-            counts["added"] += _count(change["added"])
-            counts["removed"] += _count(change["removed"])
+            counts["added"] += size(change["added"])
+            counts["removed"] += size(change["removed"])
     return moved
-
-
-def _count(members: list[str] | str) -> int:
-    return len(roaring.decode(members) if isinstance(members, str) else members)

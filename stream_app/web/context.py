@@ -6,7 +6,7 @@ from typing import Annotated
 from anyio import CapacityLimiter, Semaphore
 from fastapi import Depends, Request
 
-from stream_app.client import Client
+from stream_app.client.client import Client
 from stream_app.core.limits import LIMITS
 from stream_app.errors import Unavailable
 from stream_app.web.snapshots import Snapshots

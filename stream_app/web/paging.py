@@ -70,7 +70,7 @@ def show(snapshot: Snapshot, offset: int, limit: int | None) -> dict[str, Any]:
     chosen[positions_of(held.present)[offset:end]] = True
     mask = pack(chosen)
     page = replace(held, sets={model: bits & mask for model, bits in held.sets.items()})
-    shown = replace(snapshot, approximations=page).to_dict()
+    shown = replace(snapshot, sets=page).to_dict()
     return shown | {"next": end if end < objects else None}
 
 

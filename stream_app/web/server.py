@@ -10,7 +10,7 @@ from types import FrameType
 
 import uvicorn
 
-from stream_app.client import Client
+from stream_app.client.client import Client
 from stream_app.errors import BadInput, quoted
 from stream_app.web.app import create_app
 from stream_app.web.context import Context

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 
-from stream_app.client import Client
+from stream_app.client.client import Client
 from stream_app.service.read.snapshot import Snapshot
 
 _KEPT, _KEPT_BYTES = 16, 256 << 20

@@ -15,7 +15,7 @@ from fastapi import APIRouter, Depends, Header, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import Field
 
-from stream_app.client import Client
+from stream_app.client.client import Client
 from stream_app.errors import RoughstreamError, Unavailable
 from stream_app.service.ports import Event
 from stream_app.web.briefs import MOST_CLASSES, brief

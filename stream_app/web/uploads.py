@@ -14,7 +14,8 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field, create_model
 from typing_extensions import TypedDict
 
-from stream_app.client import Client, loading
+from stream_app.client import loading
+from stream_app.client.client import Client
 from stream_app.client.loading import Loaded
 from stream_app.core.settings import ModelName
 from stream_app.errors import BadInput

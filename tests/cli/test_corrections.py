@@ -13,7 +13,7 @@ def test_each_correction_from_arguments_then_an_audit(cli, both_modes, space, lo
     (event,) = cli("label", space, "p6=", "--json").events
     assert (event["type"], event["version"]) == ("changed", 7)
     assert lower() == {"cold": "p6 p7 p8 p9 p10 p11 p12", "flu": "p1 p2 p3"}
-    assert "New among the classes: '<=flu'" in cli("label", space, "p1=<=flu").out
+    assert "Classes new to the space: '<=flu'" in cli("label", space, "p1=<=flu").out
     assert cli("audit", space, "--every-version", "--json").json["passed"]
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from rich.text import Text
 
-from stream_app.cli.terminal import counted, left_out, notes, say, some, table, text
+from stream_app.cli.terminal import counted, left_out, say, table, text
+from stream_app.contract.merging import size
 from stream_app.errors import quoted
 from stream_app.service.ports import Event
 
@@ -18,14 +19,6 @@ _STRUCTURE_VERBS = {
     "replace_structure": "replaced",
     "remove_structure": "removed",
 }
-
-
-def size(objects: Objects) -> int:
-    if not isinstance(objects, str):
-        return len(objects)
-    from stream_app.contract import roaring
-
-    return len(roaring.decode(objects))
 
 
 def plus_minus(added: int, removed: int) -> Text:
@@ -69,13 +62,6 @@ def print_outcome(outcome: Event, everything: bool = False) -> None:
             say(text(f"Version {outcome['version']}", "bold"), f": {_deed(outcome)}")
             if cause["type"] != "create_space":
                 print_changes(outcome["changes"], everything)
-
-
-def note_new_classes(outcome: Event, known: Sequence[str]) -> None:
-    """A mistyped label makes a class, so the user should hear of each new one."""
-    measures, earlier = next(iter(outcome["measures"]["models"].values())), set(known)
-    if new := [quoted(label) for label in measures["classes"] if label not in earlier]:
-        notes([f"New among the classes: {some(new, len(new), 5)}."])
 
 
 def _deed(event: Event) -> str:

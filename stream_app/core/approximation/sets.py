@@ -1,7 +1,9 @@
 """The lower and upper sets of a space at one version, for reading."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,7 @@ from stream_app.core.kernels.bits import (
     positions_of,
 )
 from stream_app.core.objects.ids import Ids, Members
+from stream_app.core.objects.population import Population
 from stream_app.core.objects.spelling import spelled
 from stream_app.errors import NotFound, quoted
 
@@ -74,6 +77,12 @@ class Approximations:
     sets: dict[str, Bits]
     has_structures: bool
 
+    @classmethod
+    def of(cls, objects: Population, sets: dict[str, Bits], has_structures: bool) -> Self:
+        return cls(
+            objects.ids, objects.present, objects.labels, objects.classes, sets, has_structures
+        )
+
     @property
     def objects(self) -> Members:
         return Members(self.ids, self.present.copy())
@@ -103,3 +112,29 @@ class Approximations:
                 regions = arrow_of(regions_at(self.sets[model][:, index], rows))
                 columns[f"{model}/{label}"] = pa.DictionaryArray.from_arrays(regions, names)
         return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+class SetsView:
+    """Where no model is named, the first is meant."""
+
+    @property
+    @abstractmethod
+    def approximations(self) -> Approximations: ...
+
+    @property
+    def objects(self) -> list[str]:
+        return self.approximations.objects.tolist()
+
+    def lower(self, label: str | int, model: str | None = None) -> list[str]:
+        return self.region(label, "lower", model)
+
+    def upper(self, label: str | int, model: str | None = None) -> list[str]:
+        return self.region(label, "upper", model)
+
+    def region(self, label: str | int, region: str, model: str | None = None) -> list[str]:
+        """`region` is "accept", "defer", "conflict" or "reject"."""
+        return self.approximations.members(label, model, region).tolist()
+
+    def to_arrow(self) -> pa.Table:
+        """One row per object, with its region in a column "model/class" for each of both."""
+        return self.approximations.table()

@@ -4,11 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from stream_app.core.inputs.cells import (
-    BadCell,
-    Cells,
-    read_cells,
-)
+from stream_app.core.inputs.cells import BadCell, Cells, read_cells
 from stream_app.errors import Code, Refusal, quoted
 
 Read = TypeVar("Read")

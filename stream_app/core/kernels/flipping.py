@@ -5,13 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.bits import (
-    LOWER,
-    NOBODY,
-    UPPER,
-    Bits,
-    Integers,
-)
+from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Integers
 from stream_app.core.kernels.compiled import kernel
 from stream_app.core.kernels.instructions import popcount
 from stream_app.core.kernels.memory import allocate

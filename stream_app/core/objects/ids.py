@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.arrow import arrow_of, buffers_of, numbers_of, text_of
+from stream_app.core.kernels.arrow import arrow_of, numbers_of, text_of
 from stream_app.core.kernels.bits import Bits, Positions, bit_at, positions_of, size
 from stream_app.core.kernels.lookalikes import lookalikes
 
@@ -52,13 +52,6 @@ class Ids:
     @cached_property
     def _objects(self) -> NDArray[np.object_]:
         return np.array(self.take(np.arange(len(self))).to_pylist(), object)
-
-    @cached_property
-    def buffers(self) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-        """The named ids as `buffers_of` gives them, always read-only."""
-        bounds, text = buffers_of(self.named)
-        bounds.flags.writeable = text.flags.writeable = False
-        return bounds, text
 
     def at(self, position: int) -> str:
         named = position - self.numbered

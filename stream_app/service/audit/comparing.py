@@ -22,7 +22,7 @@ from stream_app.service.cache import incidents
 from stream_app.service.cache.layout import PRESENT, set_fields
 from stream_app.service.history.outcomes import changes
 from stream_app.service.history.replay import accepted, blaming_the_log, recorded_relation
-from stream_app.service.ports import Backend, Event, Fields, Log, Progress
+from stream_app.service.ports import Backend, Event, Fields, Log, Progress, key_of
 from stream_app.service.read.reader import Reader
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Audit, Difference, Source
@@ -40,7 +40,7 @@ def audit(
 ) -> Audit:
     """The cached version is fixed first, and the replay stops there, so writers may go on."""
     log, started, cached, damage = backend.log, time.monotonic(), None, None
-    partition = log.home(space.encode())
+    partition = log.home(key_of(space))
     end = log.committed(partition)
     if repair:
         reader.rebuild(space)

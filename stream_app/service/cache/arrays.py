@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 
 from stream_app.core.approximation.sets import Approximations
-from stream_app.core.kernels.arrow import text_from_buffers
+from stream_app.core.kernels.arrow import buffers_of, text_from_buffers
 from stream_app.core.kernels.bits import WORD, Bits
 from stream_app.core.objects.ids import Ids
 from stream_app.core.objects.population import Population
@@ -53,7 +53,7 @@ def from_fields(fields: Fields) -> dict[str, NDArray[Any]]:
 
 
 def population_arrays(population: Population) -> Arrays:
-    bounds, text = population.ids.buffers
+    bounds, text = buffers_of(population.ids.named)
     return {
         "labels": population.labels,
         "sizes": population.sizes,
@@ -86,11 +86,4 @@ def approximations_of(stored: Stored, population: Population) -> Approximations:
     for model in head["sizes"]:
         names = set_fields([model], population.classes)
         sets[model] = _bits_of(stored, names, words).reshape(2, -1, words)
-    return Approximations(
-        population.ids,
-        population.present,
-        population.labels,
-        population.classes,
-        sets,
-        head["structures"] > 0,
-    )
+    return Approximations.of(population, sets, head["structures"] > 0)

@@ -18,13 +18,7 @@ import orjson
 from stream_app.contract import FORMAT
 from stream_app.core.description import Description
 from stream_app.service.cache.checksums import Section, hash_field
-from stream_app.service.ports import (
-    DIRECTORY,
-    NO_SPACE,
-    SETS,
-    Fields,
-    Update,
-)
+from stream_app.service.ports import DIRECTORY, NO_SPACE, SETS, Fields, Update
 
 STRUCTURES, OBJECTS, TALLY, IDS = "structures", "objects", "tally", "ids"
 SECTIONS = (STRUCTURES, OBJECTS, TALLY, SETS, IDS)

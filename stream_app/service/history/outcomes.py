@@ -9,7 +9,7 @@ import orjson
 from stream_app.contract import FORMAT
 from stream_app.contract.merging import merge
 from stream_app.errors import DamagedLog, Unavailable
-from stream_app.service.ports import Event, Log, Message, Record
+from stream_app.service.ports import Event, Log, Message, Record, key_of
 
 _STALLED_SECONDS = 90
 
@@ -92,8 +92,8 @@ class Tail:
 
 def changes(log: Log, space: str, end: int | None = None) -> Iterator[Event]:
     """A space's `changed` events from its creation, up to an offset or to the present."""
-    partition, version = log.home(space.encode()), 0
-    tail = Tail(log, partition, 0, space.encode())
+    partition, version = log.home(key_of(space)), 0
+    tail = Tail(log, partition, 0, key_of(space))
     for entry in tail.until(log.committed(partition) if end is None else end):
         event = entry.outcome()
         if event["type"] == "changed":

@@ -15,11 +15,11 @@ from stream_app.core.relations.protocol import Relation
 from stream_app.errors import DamagedLog, NotFound, Refusal, quoted
 from stream_app.service.history.commands import CommandFinder
 from stream_app.service.history.outcomes import changes
-from stream_app.service.ports import Event, Log
+from stream_app.service.ports import Event, Log, key_of
 
 
 def accepted(log: Log, space: str, end: int | None = None) -> Iterator[tuple[Event, Command]]:
-    finder, home, offset = CommandFinder(log), log.home(space.encode()), -1
+    finder, home, offset = CommandFinder(log), log.home(key_of(space)), -1
     for event in changes(log, space, end):
         yield event, cause_of(event, finder, home, offset)
         offset = event["cause"]["offset"]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
 from stream_app.service.cache.layout import OBJECTS, SECTIONS, STRUCTURES, SetAside, Stored
 from stream_app.service.cache.reading import CacheReader
-from stream_app.service.ports import SETS, Backend, Fields, Stale
+from stream_app.service.ports import SETS, Backend, Fields, Stale, key_of
 from stream_app.service.read.horizon import Horizon
 from stream_app.service.read.summary import Listing, Summary, listing, summarize
 
@@ -92,14 +92,14 @@ class Reader:
 
     def rebuild(self, space: str) -> None:
         """Have the partition's owner rebuild it. The next read waits for that."""
-        cache_reader = CacheReader(self._backend.cache, self._log.home(space.encode()))
+        cache_reader = CacheReader(self._backend.cache, self._log.home(key_of(space)))
         while cache_reader.read_stamp() is not None:
             with suppress(Stale):
                 cache_reader.invalidate()
                 return
 
     def _space(self, space: str, read: Callable[[CacheReader], Found | None]) -> tuple[Found, int]:
-        found, offset = self._current(self._log.home(space.encode()), read)
+        found, offset = self._current(self._log.home(key_of(space)), read)
         if found is None:
             raise NotFound(f"there is no space {quoted(space)}")
         return found, offset

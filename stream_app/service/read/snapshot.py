@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from stream_app.core.approximation.sets import Approximations
+from stream_app.core.approximation.sets import Approximations, SetsView
 from stream_app.core.kernels.bits import SIDES
 from stream_app.service.read.summary import Summary
 
@@ -13,38 +11,22 @@ if TYPE_CHECKING:
     import pandas
     import polars
 
-Label = str | int
-
 
 @dataclass(repr=False)
-class Snapshot:
-    """Where no model is named, the first is meant. No later version lies before `offset`."""
+class Snapshot(SetsView):
+    """No later version lies before `offset`."""
 
     summary: Summary
-    approximations: Approximations
+    sets: Approximations
     offset: int
+
+    @property
+    def approximations(self) -> Approximations:
+        return self.sets
 
     @property
     def version(self) -> int:
         return self.summary["version"]
-
-    @property
-    def objects(self) -> list[str]:
-        return self.approximations.objects.tolist()
-
-    def lower(self, label: Label, model: str | None = None) -> list[str]:
-        return self.region(label, "lower", model)
-
-    def upper(self, label: Label, model: str | None = None) -> list[str]:
-        return self.region(label, "upper", model)
-
-    def region(self, label: Label, region: str, model: str | None = None) -> list[str]:
-        """`region` is "accept", "defer", "conflict" or "reject"."""
-        return self.approximations.members(label, model, region).tolist()
-
-    def to_arrow(self) -> pa.Table:
-        """One row per object, with its region in a column "model/class" for each of both."""
-        return self.approximations.table()
 
     def to_pandas(self) -> "pandas.DataFrame":
         frame: pandas.DataFrame = self.to_arrow().to_pandas()

@@ -7,7 +7,6 @@ from typing import Any
 from stream_app.client import tabular
 from stream_app.client.loading import Loading, plan_addition
 from stream_app.client.reading import silent
-from stream_app.client.sending import accepted
 from stream_app.client.tabular import Classified, Corrected, Trial
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.history.transfer import import_file
@@ -27,19 +26,15 @@ class Client(Loading):
         plan = plan_addition(table, options, snapshot.approximations.objects, known)
         if unknown := [each.name for each in plan.structures if each.name not in known]:
             advice = "choose the columns with --only, --ignore or --group"
-            raise Refusal(
-                Code.UNKNOWN_STRUCTURE, f"there is no structure {listed(unknown)}; {advice}"
-            )
+            message = f"there is no structure {listed(unknown)}; {advice}"
+            raise Refusal(Code.UNKNOWN_STRUCTURE, message)
         outcomes = []
         for each in plan.structures:
+            fields: dict[str, Any] = {"name": each.name, "columns": each.columns}
+            fields |= {"relation": each.relation, "source": each.source}
             # Values go by position, so they are right only for the objects that were read.
-            command = {
-                "type": "replace_structure",
-                "space": space,
-                "objects_as_of": snapshot.version,
-            }
-            values = {"columns": each.columns, "relation": each.relation, "table": each.table}
-            outcomes.append(accepted(self.send({**command, "name": each.name, **values})))
+            fields["objects_as_of"] = snapshot.version
+            outcomes.append(self._change("replace_structure", space, **fields))
         readings = [f"Read {quoted(each.name)} as: {each.note}." for each in plan.structures]
         return Corrected(outcomes, [*plan.notes, *readings])
 
@@ -80,15 +75,10 @@ class Client(Loading):
     ) -> Corrected:
         """A missing value in the `decision` column takes that object's label back."""
         read = tabular.read(table, options)
-        ids, labels = (
-            tabular.ids_in(read, id),
-            read_decision(read.column(read.find(decision, "--decision"))),
-        )
-        pairs = dict(zip(ids.to_pylist(), labels.to_pylist(), strict=True))
-        notes = [
-            *read.notes,
-            *tabular.new_classes(self.summary(space)["classes"], labels.unique().to_pylist()),
-        ]
+        ids = tabular.ids_in(read, id).to_pylist()
+        labels = read_decision(read.column(read.find(decision, "--decision")))
+        pairs = dict(zip(ids, labels.to_pylist(), strict=True))
+        notes = [*read.notes, *tabular.new_classes(self.summary(space)["classes"], pairs.values())]
         if labels.null_count:
             notes.append(
                 f"Rows without a label, whose objects are now unlabelled: {labels.null_count:,}."

@@ -66,7 +66,7 @@ class Reading:
 
     @classmethod
     def connect(cls, **settings: Any) -> Self:
-        """Settings such as `data`, or `kafka` and `redis`, default to the ROUGHSTREAM_ variables."""
+        """Settings such as `data`, or `kafka` and `redis`, default to ROUGHSTREAM_ variables."""
         return cls(Deployment.from_environment(**settings))
 
     def spaces(self) -> list[Listing]:

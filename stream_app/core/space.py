@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from stream_app.core import steps
+from stream_app.core import arguments, steps
 from stream_app.core.analysis.candidates import rank, scratch_copy
 from stream_app.core.analysis.classification import classify
 from stream_app.core.analysis.evaluation import evaluate
@@ -17,14 +17,6 @@ from stream_app.core.analysis.rules import rules
 from stream_app.core.approximation.measures import REGIONS, Measures
 from stream_app.core.approximation.models import PAPER_MODELS
 from stream_app.core.approximation.sets import Approximations, SetsView, one_of
-from stream_app.core.arguments import (
-    checked_name,
-    checked_relation,
-    checked_settings,
-    ids_and_labels,
-    named_columns,
-    named_rows,
-)
 from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
@@ -56,7 +48,9 @@ class Space(SetsView):
         models: Sequence[str] = PAPER_MODELS,
         min_support: int = 1,
     ) -> None:
-        step = steps.CreateSpace(checked_settings(beta, min_support, models), objects, decision)
+        step = steps.CreateSpace(
+            arguments.checked_settings(beta, min_support, models), objects, decision
+        )
         _run(step)
         self.state = step.state
 
@@ -74,14 +68,14 @@ class Space(SetsView):
         return _run(self._put(name, columns, relation, replacing=True))
 
     def remove(self, name: str) -> Change:
-        return _run(steps.RemoveStructure(self.state, checked_name("structure", name)))
+        return _run(steps.RemoveStructure(self.state, arguments.checked_name("structure", name)))
 
     def add_objects(self, objects: Any, decision: Any, structures: Mapping[str, Any]) -> Change:
         """`structures` has the new objects' values for every structure, in the form of `add`.
 
         It may instead be one table, from which each structure takes its columns by name.
         """
-        rows = named_rows(structures, self.structures)
+        rows = arguments.named_rows(structures, self.structures)
         return _run(steps.AddObjects(self.state, objects, decision, rows))
 
     def remove_objects(self, objects: Any) -> Change:
@@ -89,7 +83,7 @@ class Space(SetsView):
 
     def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
         """Set labels by object id. `None` takes one back."""
-        return _run(steps.LabelObjects(self.state, *ids_and_labels(labels)))
+        return _run(steps.LabelObjects(self.state, *arguments.ids_and_labels(labels)))
 
     @property
     def approximations(self) -> Approximations:
@@ -125,7 +119,9 @@ class Space(SetsView):
 
         The columns are "object", "class", "reason" (for no class), and "votes/class" for each.
         """
-        return classify(self.state, named_rows(structures, self.structures), objects, model)
+        return classify(
+            self.state, arguments.named_rows(structures, self.structures), objects, model
+        )
 
     def explain(self, object: Label) -> Explanation:
         """An object's regions, and each structure's votes with the counts behind them."""
@@ -183,9 +179,9 @@ class Space(SetsView):
     def _put(
         self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
     ) -> steps.PutStructure:
-        named = named_columns(columns, checked_name("structure", name))
+        named = arguments.named_columns(columns, arguments.checked_name("structure", name))
         return steps.PutStructure(
-            self.state, name, named, checked_relation(relation), {}, replacing
+            self.state, name, named, arguments.checked_relation(relation), {}, replacing
         )
 
 

@@ -48,7 +48,6 @@ class CreateSpace:
         self._labels = _read_decision(decision, named)
         self._ids = Ids.counting(len(self._labels.codes)) if named is None else Ids(0, named)
         self.shape = len(self._ids), len(self._labels.classes)
-        self.cells = len(self._ids) * len(self._labels.classes)
 
     def require(self, limits: Limits) -> None:
         _require_shape(limits, self.shape, 0)
@@ -135,7 +134,6 @@ class AddObjects:
         self._labels = _read_decision(decision, ids)
         self._values = dict(read_rows(state, structures, Ids(0, ids)))
         self.shape = _shape(state, len(ids), self._labels.classes)
-        self.cells = (population.count + len(ids)) * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self, len(self._ids), joining=True)
@@ -152,9 +150,8 @@ class LabelObjects:
     def __init__(self, state: State, objects: Any, decision: Any) -> None:
         ids = _read_ids(objects)
         self.state, self._positions = state, _positions(state, ids)
-        self._labels, population = _read_decision(decision, ids), state.population
+        self._labels = _read_decision(decision, ids)
         self.shape = _shape(state, 0, self._labels.classes)
-        self.cells = population.count * self.shape[1]
 
     def require(self, limits: Limits) -> None:
         _require_correction(limits, self, len(self._positions))

@@ -8,17 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.errors import DamagedLog, quoted
-from stream_app.naca.cells import (
-    Column,
-    Flags,
-    Integers,
-    compact,
-    encode,
-    exact,
-    plain_array,
-    python_cells,
-    spelled,
-)
+from stream_app.naca import cells
+from stream_app.naca.cells import Column, Flags, Integers
 from stream_app.naca.partitions import Equivalence
 from stream_app.naca.tolerance import Tolerance
 from stream_app.naca.votes import Approximation, Decision, Structure
@@ -46,7 +37,7 @@ class Ledger:
         self.structures: dict[str, Structure] = {}
         self.ids = _ids(pa.array(np.arange(1, len(decision) + 1)) if objects is None else objects)
         self.present = np.ones(len(self.ids), np.bool_)
-        self._beta = exact(beta)
+        self._beta = cells.exact(beta)
         self._min_support = min_support
         self._label_codes: dict[str | None, int] = {None: NO_LABEL}
         self._labels = self._encode_labels(decision)
@@ -100,7 +91,7 @@ class Ledger:
             classes = sorted(name for name in codes if name is not None and sizes[codes[name]])
             index_of = np.full(len(codes), len(classes))
             index_of[[codes[name] for name in classes]] = np.arange(len(classes))
-            labels = compact(index_of, len(classes)).take(self._labels)
+            labels = cells.compact(index_of, len(classes)).take(self._labels)
             self._decision = Decision(classes, labels, self.present, self._beta, self._min_support)
         return self._decision
 
@@ -133,14 +124,19 @@ class Ledger:
         return positions
 
     def _encode_labels(self, labels: Column) -> Integers:
-        codes, values = encode(labels)
+        codes, values = cells.encode(labels)
         known = self._label_codes
-        recoded = [known.setdefault(spelled(value), len(known)) for value in python_cells(values)]
+        recoded = [
+            known.setdefault(cells.spelled(value), len(known))
+            for value in cells.python_cells(values)
+        ]
         return np.array(recoded, np.intp).take(codes)
 
 
 def _ids(objects: Column) -> pa.Array:
-    array = plain_array(objects)
+    array = cells.plain_array(objects)
     if array is None or pa.types.is_floating(array.type):  # Arrow would spell 1e15 as "1e+15"
-        array = pa.array([spelled(value) for value in python_cells(objects)], pa.string())
+        array = pa.array(
+            [cells.spelled(value) for value in cells.python_cells(objects)], pa.string()
+        )
     return array.cast(pa.string())

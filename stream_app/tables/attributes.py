@@ -6,15 +6,8 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream_app.tables import intervals
+from stream_app.tables import intervals, numerals
 from stream_app.tables.arrays import strings
-from stream_app.tables.numerals import (
-    are_codes,
-    narrowed,
-    numbers_by_row,
-    parse_numbers,
-    plain_numbers,
-)
 from stream_app.tables.table import Column
 from stream_app.tables.words import Words, check_case, lower_case, read_words
 
@@ -44,18 +37,18 @@ def infer(column: Column, relative_error: float | None = None) -> Attribute:
     kind = column.cells.type
     if intervals.is_list(kind):
         return Attribute(column.name, "interval", intervals.from_lists(column))
-    if (numbers := plain_numbers(column)) is not None:
+    if (numbers := numerals.plain_numbers(column)) is not None:
         return Attribute(column.name, "number", numbers)
     words = read_words(column)
     if len(words.distinct) <= 8 and (truths := _truths(words)).null_count == 0 and len(truths):
         return Attribute(column.name, "boolean", words.per_row(truths))
-    if pa.types.is_dictionary(kind) or are_codes(words):
+    if pa.types.is_dictionary(kind) or numerals.are_codes(words):
         return text_attribute(words)
     if intervals.written_as_intervals(words):
         return Attribute(column.name, "interval", intervals.from_words(words, relative_error))
-    numbers = parse_numbers(words.distinct, words)
+    numbers = numerals.parse_numbers(words.distinct, words)
     if _meant_as_numbers(words, numbers):
-        return Attribute(column.name, "number", numbers_by_row(words, numbers))
+        return Attribute(column.name, "number", numerals.numbers_by_row(words, numbers))
     _refuse_decorated_numbers(words)
     return text_attribute(words)
 
@@ -77,7 +70,7 @@ def _meant_as_numbers(words: Words, numbers: pa.Array) -> bool:
     non_finite = pc.sum(pc.match_substring_regex(words.distinct, _NON_FINITE)).as_py() or 0
     if len(found) + non_finite == len(numbers):
         return len(found) > 0 or not non_finite
-    return 2 * len(found) >= len(numbers) and needs_bins(narrowed(found))
+    return 2 * len(found) >= len(numbers) and needs_bins(numerals.narrowed(found))
 
 
 def _refuse_decorated_numbers(words: Words) -> None:
@@ -120,10 +113,10 @@ def settle_case(attribute: Attribute, letter_case: str | None) -> Attribute:
 
 
 def read_numbers(column: Column) -> pa.Array:
-    if (numbers := plain_numbers(column)) is not None:
+    if (numbers := numerals.plain_numbers(column)) is not None:
         return numbers
     words = read_words(column)
-    return numbers_by_row(words, parse_numbers(words.distinct, words))
+    return numerals.numbers_by_row(words, numerals.parse_numbers(words.distinct, words))
 
 
 def read_booleans(column: Column) -> pa.Array:
@@ -136,7 +129,7 @@ def read_booleans(column: Column) -> pa.Array:
 def read_intervals(column: Column, relative_error: float | None) -> pa.Array:
     if intervals.is_list(column.cells.type):
         return intervals.from_lists(column)
-    if (numbers := plain_numbers(column)) is not None:
+    if (numbers := numerals.plain_numbers(column)) is not None:
         return numbers_as_intervals(numbers, column, relative_error)
     return intervals.from_words(read_words(column), relative_error)
 

@@ -10,16 +10,8 @@ import pyarrow.compute as pc
 
 from stream_app.core.limits import MAX_PAIRS
 from stream_app.errors import BadInput, quoted
-from stream_app.tables.attributes import (
-    MAX_CATEGORIES,
-    Attribute,
-    infer,
-    join_ends,
-    needs_bins,
-    numbers_as_intervals,
-    settle_case,
-    text_attribute,
-)
+from stream_app.tables import attributes
+from stream_app.tables.attributes import MAX_CATEGORIES, Attribute
 from stream_app.tables.objects import (
     is_nearly_unique,
     looks_like_id,
@@ -180,12 +172,12 @@ def _read_attribute(
 ) -> _Reading:
     if name in selection.ends:
         low, high = selection.ends[name]
-        return _Reading(join_ends(name, table.column(low), table.column(high)))
+        return _Reading(attributes.join_ends(name, table.column(low), table.column(high)))
     column = table.column(name)
     if name in selection.text:
-        attribute = text_attribute(read_words(column))
+        attribute = attributes.text_attribute(read_words(column))
     else:
-        attribute = infer(column, options.relative_error)
+        attribute = attributes.infer(column, options.relative_error)
     values, is_number = attribute.values, attribute.kind == "number"
     insisted = name in selection.insisted
     if not insisted and values.null_count == len(values):
@@ -193,11 +185,11 @@ def _read_attribute(
     if not insisted and looks_like_id(attribute):
         return _Reading(attribute, id_like=True)
     if not is_number:
-        return _Reading(settle_case(attribute, table.options.letter_case))
+        return _Reading(attributes.settle_case(attribute, table.options.letter_case))
     if options.relative_error is not None:
-        widened = numbers_as_intervals(values, column, options.relative_error)
+        widened = attributes.numbers_as_intervals(values, column, options.relative_error)
         return _Reading(Attribute(name, "interval", widened))
-    if not options.exact and needs_bins(values):
+    if not options.exact and attributes.needs_bins(values):
         return _Reading(attribute, binned=True)
     raw = options.exact or len(values) <= 2 * MAX_CATEGORIES
     return _Reading(attribute, raw_and_unique=raw and is_nearly_unique(values))

@@ -7,15 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from stream_app.errors import quoted
-from stream_app.tables.attributes import (
-    infer,
-    join_ends,
-    read_booleans,
-    read_intervals,
-    read_numbers,
-    settle_case,
-    text_attribute,
-)
+from stream_app.tables import attributes
 from stream_app.tables.numerals import parse_numbers
 from stream_app.tables.objects import read_decision, read_ids
 from stream_app.tables.table import Column, Table
@@ -94,22 +86,24 @@ def _column(table: Table, name: str, missing: tuple[str, ...]) -> Column:
 def _follow(table: Table, recipe: _Recipe) -> pa.Array:
     column, *high = (_column(table, name, recipe.missing) for name in recipe.columns)
     if high:
-        return join_ends(column.name, column, high[0]).values
+        return attributes.join_ends(column.name, column, high[0]).values
     match recipe.kind:
         case "interval":
-            return read_intervals(column, recipe.relative_error)
+            return attributes.read_intervals(column, recipe.relative_error)
         case "number":
-            return read_numbers(column)
+            return attributes.read_numbers(column)
         case "boolean":
-            return read_booleans(column)
+            return attributes.read_booleans(column)
         case "text":
-            return settle_case(text_attribute(read_words(column)), recipe.letter_case).values
+            return attributes.settle_case(
+                attributes.text_attribute(read_words(column)), recipe.letter_case
+            ).values
     return _read_mixed(column)
 
 
 def _read_mixed(column: Column) -> pa.Array:
     """A raw command may have put both 1 and "1" in a column; a table cannot say which it means."""
-    attribute = infer(column)
+    attribute = attributes.infer(column)
     if (words := attribute.words) is not None:
         words.refuse(
             parse_numbers(words.distinct, words).is_valid(),

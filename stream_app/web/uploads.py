@@ -19,7 +19,6 @@ from stream_app.client.client import Client
 from stream_app.client.loading import Loaded
 from stream_app.core.settings import ModelName
 from stream_app.errors import BadInput
-from stream_app.service.ports import Event
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import Plan, PlannedStructure
 from stream_app.tables.reading import Table, read_table
@@ -95,14 +94,6 @@ class Preview(TypedDict):
     problem: str | None
 
 
-class _UntilStopped(loading.Watcher):
-    def __init__(self, shared: Context) -> None:
-        self._shared = shared
-
-    def sent(self, outcome: Event) -> None:
-        self._shared.require_running()
-
-
 async def _on_upload(
     shared: Context, request: Request, query: TableQuery, work: Callable[[Path], Result]
 ) -> Result:
@@ -129,7 +120,7 @@ async def load_table(
 ) -> Loaded:
     """Create the space from a table. A load that was cut short can be sent again."""
     settings = query.model_dump(include={"decision", "beta", "models", "min_support"})
-    options = query.options() | settings | {"watcher": _UntilStopped(shared)}
+    options = query.options() | settings | {"progress": shared.require_running}
     return await _on_upload(shared, request, query, partial(shared.client.load, space, **options))
 
 
@@ -138,8 +129,8 @@ async def add_columns(
     shared: Shared, request: Request, space: SpaceName, query: Annotated[TableQuery, Query()]
 ) -> Loaded:
     """Add a table's columns to the space as structures."""
-    add = partial(shared.client.add_table, space, watcher=_UntilStopped(shared), **query.options())
-    return await _on_upload(shared, request, query, add)
+    add = partial(shared.client.add_table, space, progress=shared.require_running)
+    return await _on_upload(shared, request, query, partial(add, **query.options()))
 
 
 def _preview(client: Client, query: PreviewQuery, path: Path) -> Preview:

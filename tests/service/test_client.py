@@ -12,7 +12,6 @@ import pyarrow as pa
 import pytest
 
 from stream_app import AsyncClient, BadInput, Code, NotFound, Refusal, Space, connect
-from stream_app.client.loading import Watcher
 from tests.folding import FoldedSets
 from tests.service.driving import send_students, sets_of
 
@@ -37,12 +36,12 @@ def test_load_takes_any_frame(client, space, frame):
 
 
 def test_a_load_that_was_cut_short_goes_on(client, space):
-    class Interrupting(Watcher):
-        def sent(self, outcome):
+    def interrupt(stage, done, total):
+        if not done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        client.load(space, TABLE, "ill", id="name", watcher=Interrupting())
+        client.load(space, TABLE, "ill", id="name", progress=interrupt)
     assert client.load(space, TABLE, "ill", id="name").added == ["fever", "cough"]
     assert client.load(space, TABLE, "ill", id="name").added == []
     client.remove(space, "fever")

@@ -3,7 +3,6 @@
 import pytest
 
 from stream_app import Code, Refusal
-from stream_app.client.loading import Watcher
 from stream_app.core.limits import LIMITS
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
@@ -57,28 +56,29 @@ def test_a_column_that_was_removed_and_added_anew_can_be_added_again(client, spa
 
 
 def test_no_column_goes_in_after_someone_changed_the_objects(client, space):
-    class Meddling(Watcher):
-        def planned(self, plan):
+    def meddle(stage, done, total):
+        if not done:
             swap_an_object(client, space)
 
     with pytest.raises(Refusal, match=r"version 4 .* changed its objects"):
-        client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling())
+        client.add_table(space, {"cough": [1, 1, 1, 0]}, progress=meddle)
     assert client.summary(space)["structures"] == ["fever"]
 
 
 def test_other_peoples_columns_and_labels_do_not_stop_a_table(client, space):
-    class Meddling(Watcher):
-        def planned(self, plan):
+    def meddle(stage, done, total):
+        if not done:
             client.add(space, "theirs", [1, 2, 3, 4])
             client.label_objects(space, {"a": None})
 
-    assert client.add_table(space, {"cough": [1, 1, 1, 0]}, watcher=Meddling()).added == ["cough"]
+    assert client.add_table(space, {"cough": [1, 1, 1, 0]}, progress=meddle).added == ["cough"]
 
 
 def test_too_many_classes_for_the_columns_stop_a_load_before_it_starts(client, space):
     table = {f"c{n}": [0, 1] * 1001 for n in range(1000)} | {"label": list(range(1001)) * 2}
     with pytest.raises(Refusal, match="classes times structures"):
-        client.load(f"{space}-2", table, "label", watcher=Stopping())
+        client.load(f"{space}-2", table, "label")
+    assert f"{space}-2" not in [each["space"] for each in client.spaces()]
 
 
 def test_a_label_in_another_spelling_is_noted_as_a_new_class(client, space):
@@ -87,11 +87,6 @@ def test_a_label_in_another_spelling_is_noted_as_a_new_class(client, space):
     rows = {"name": ["e", "f"], "fever": [1, 0], "ill": ["no", "on"]}
     added = client.add_objects_table(space, rows, "name", "ill")
     assert added.notes == ["Classes new to the space: 'on'."]
-
-
-class Stopping(Watcher):
-    def planned(self, plan):
-        raise AssertionError("the load would have started")
 
 
 def test_a_header_in_another_letter_case_is_not_a_second_column(client, space):

@@ -10,17 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stream_app.core.approximation.measures import REGIONS
+from stream_app.core.kernels import bits
 from stream_app.core.kernels.arrow import arrow_of, text_of
-from stream_app.core.kernels.bits import (
-    LOWER,
-    SIDES,
-    UPPER,
-    Bits,
-    Integers,
-    Positions,
-    bit_at,
-    positions_of,
-)
+from stream_app.core.kernels.bits import LOWER, SIDES, UPPER, Bits, Integers, Positions
 from stream_app.core.objects.ids import Ids, Members
 from stream_app.core.objects.population import Population
 from stream_app.core.objects.spelling import spelled
@@ -32,7 +24,7 @@ _REGION = np.array([[3, 1], [2, 0]], np.int8)
 
 def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
     """Indices in REGIONS, from bits whose first axis is the side."""
-    inside = bit_at(sets, positions).view(np.uint8)
+    inside = bits.bit_at(sets, positions).view(np.uint8)
     regions: NDArray[np.int8] = _REGION[inside[LOWER], inside[UPPER]]
     return regions
 
@@ -50,7 +42,7 @@ def accepted(sets: Bits) -> Bits:
 def decisions(sets: Bits, classes: list[str], positions: Positions) -> list[str | None]:
     """The class that accepts each of these objects, if any does."""
     found: list[str | None] = [None] * len(positions)
-    for index, row in np.argwhere(accepted(bit_at(sets, positions))).tolist():  # type: ignore[arg-type]
+    for index, row in np.argwhere(accepted(bits.bit_at(sets, positions))).tolist():  # type: ignore[arg-type]
         found[row] = classes[index]
     return found
 
@@ -104,7 +96,7 @@ class Approximations:
 
     def table(self, models: Iterable[str] | None = None, rows: Positions | None = None) -> pa.Table:
         """One row per object, with its region in a column "model/class" for each of both."""
-        rows = positions_of(self.present) if rows is None else rows
+        rows = bits.positions_of(self.present) if rows is None else rows
         columns = {"object": self.ids.take(rows)}
         names = text_of(list(REGIONS)).cast(pa.string())
         for model in map(self.model, models or self.sets) if self.has_structures else ():

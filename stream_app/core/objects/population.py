@@ -6,18 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from stream_app.core.kernels.bits import (
-    WORD,
-    Bits,
-    Integers,
-    Positions,
-    capacity,
-    flip,
-    narrowest,
-    pack,
-    positions_of,
-    widened,
-)
+from stream_app.core.kernels import bits
+from stream_app.core.kernels.bits import Bits, Integers, Positions
 from stream_app.core.objects.ids import Ids
 
 if TYPE_CHECKING:  # It loads the compiler, which reading a snapshot does without.
@@ -47,9 +37,9 @@ class Population:
 
     @classmethod
     def of(cls, ids: Ids, labels: "Labels") -> "Population":
-        room = capacity(len(ids))
-        present = pack(widened(np.ones(len(ids), np.bool_), room))
-        return cls(ids, present, widened(labels.codes, room), labels.classes, labels.sizes)
+        room = bits.capacity(len(ids))
+        present = bits.pack(bits.widened(np.ones(len(ids), np.bool_), room))
+        return cls(ids, present, bits.widened(labels.codes, room), labels.classes, labels.sizes)
 
     @property
     def count(self) -> int:
@@ -60,7 +50,7 @@ class Population:
         return len(self.labels)
 
     def positions(self) -> Positions:
-        return positions_of(self.present)
+        return bits.positions_of(self.present)
 
     def selection(self) -> Positions | slice:
         """An index of the present objects that costs nothing until one is removed."""
@@ -71,15 +61,15 @@ class Population:
         code_of = {name: code for code, name in enumerate(self.classes, 1)}
         codes = [0] + [code_of.setdefault(name, len(code_of) + 1) for name in labels.classes]
         self.classes = list(code_of)
-        self.sizes = widened(self.sizes, len(code_of) + 1)
-        self.labels = self.labels.astype(narrowest(len(code_of) + 1), copy=False)
+        self.sizes = bits.widened(self.sizes, len(code_of) + 1)
+        self.labels = self.labels.astype(bits.narrowest(len(code_of) + 1), copy=False)
         return np.array(codes, self.labels.dtype)[labels.codes]
 
     def reserve(self, ids: pa.LargeStringArray) -> Positions:
         start = len(self.ids)
         self.ids = self.ids.extended(ids)
-        self.labels = widened(self.labels, capacity(len(self.ids)))
-        self.present = widened(self.present, self.room // WORD)
+        self.labels = bits.widened(self.labels, bits.capacity(len(self.ids)))
+        self.present = bits.widened(self.present, self.room // bits.WORD)
         return np.arange(start, len(self.ids))
 
     def follow(self, move: Move) -> None:
@@ -88,7 +78,7 @@ class Population:
         if move.after is not None:
             self.sizes = self.sizes + np.bincount(move.after, minlength=len(self.sizes))
         if move.before is None or move.after is None:
-            flip(self.present, move.positions)
+            bits.flip(self.present, move.positions)
         self.labels[move.positions] = 0 if move.after is None else move.after
 
     def drop_empty_classes(self) -> Integers | None:
@@ -99,5 +89,5 @@ class Population:
         new_label: Integers = np.cumsum(kept) - 1
         self.classes = [name for name, keep in zip(self.classes, kept[1:], strict=True) if keep]
         self.sizes = self.sizes[kept]
-        self.labels = new_label.astype(narrowest(len(self.sizes)))[self.labels]
+        self.labels = new_label.astype(bits.narrowest(len(self.sizes)))[self.labels]
         return new_label

@@ -5,15 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_app.core.kernels import counting
 from stream_app.core.kernels.bits import Integers
 from stream_app.core.kernels.compiled import readonly
-from stream_app.core.kernels.counting import (
-    LABEL_BITS,
-    LABEL_MASK,
-    list_entries,
-    merge_entries,
-    tabulate,
-)
+from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.kernels.memory import allocate
 from stream_app.core.objects.population import Population
 
@@ -32,7 +27,7 @@ class Counts(NamedTuple):
         """`other` may repeat a slot."""
         room = (len(self.slots) + len(other.slots),)
         merged = Counts(allocate(room, np.int64), allocate(room, np.int64))
-        size = merge_entries(readonly(self.slots), readonly(self.counts), *other, *merged)
+        size = counting.merge_entries(readonly(self.slots), readonly(self.counts), *other, *merged)
         slots, counts = merged.slots[:size], merged.counts[:size]
         # A slice holds on to all of its array.
         return Counts(slots, counts) if 2 * size > room[0] else Counts(slots.copy(), counts.copy())
@@ -57,7 +52,7 @@ def from_table(table: NDArray[Any], granules: Integers | None = None) -> Counts:
     """Row i, by label, is for `granules[i]`, or for granule i."""
     size = np.count_nonzero(table)
     counts = Counts(np.empty(size, np.int64), np.empty(size, np.int64))
-    list_entries(table, *counts)
+    counting.list_entries(table, *counts)
     if granules is None:
         return counts
     named = granules[counts.slots >> LABEL_BITS].astype(np.int64)
@@ -79,4 +74,4 @@ def count(codes: Integers, granules: int, population: Population) -> Counts:
         present = population.selection()
         return NO_COUNTS.plus(one_by_one(codes[present], population.labels[present]))
     labels, sizes = population.labels, population.sizes
-    return from_table(tabulate(codes, granules, labels, sizes, population.present))
+    return from_table(counting.tabulate(codes, granules, labels, sizes, population.present))

@@ -2,14 +2,9 @@
 
 from stream_app.contract.commands import Command
 from stream_app.core.change import Change
+from stream_app.service.cache import layout
 from stream_app.service.cache.budget import Budget
-from stream_app.service.cache.layout import (
-    SECTIONS,
-    Damage,
-    head_update,
-    make_stamp,
-    stamped_offset,
-)
+from stream_app.service.cache.layout import SECTIONS, Damage
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.tracking import TrackedSpace
 from stream_app.service.ports import DIRECTORY, NO_SPACE, STAMP, Cache, Stale, Update
@@ -31,12 +26,12 @@ class Store:
 
     @property
     def stamp(self) -> bytes:
-        return make_stamp(self.identity, self.offset)
+        return layout.make_stamp(self.identity, self.offset)
 
     def adopt(self, identity: str | None, stamp: bytes | None, written: int) -> bool:
         """Start from what the cache holds. If that is of no use, empty it and return False."""
         self.forget()
-        offset = stamped_offset(stamp, identity)
+        offset = layout.stamped_offset(stamp, identity)
         usable = offset is not None and offset <= written
         self.identity, self.offset = identity, (offset or 0) if usable else 0
         if not usable:
@@ -47,7 +42,7 @@ class Store:
     def resume(self, identity: str) -> None:
         """Start from what the cache holds, for work that will not be saved."""
         self.identity = identity
-        self.offset = stamped_offset(self.reader.read_stamp(), identity) or 0
+        self.offset = layout.stamped_offset(self.reader.read_stamp(), identity) or 0
 
     def check(self) -> None:
         if self.reader.read_stamp() != self.stamp:
@@ -84,7 +79,7 @@ class Store:
     def quarantine(self, damage: Damage) -> None:
         """The caller must not ask for this space again before the next save."""
         self._drop(damage["space"])
-        self._staged.append(head_update(damage))
+        self._staged.append(layout.head_update(damage))
 
     def stage(self, name: str) -> None:
         """Work out what the next save will write of a changed space."""
@@ -96,7 +91,7 @@ class Store:
         """Write what changed, which is the effect of the events below this offset."""
         for name in list(self._unsaved):
             self.stage(name)
-        updates = [*self._staged, self._stamping(make_stamp(self.identity, offset))]
+        updates = [*self._staged, self._stamping(layout.make_stamp(self.identity, offset))]
         self.cache.write(self.partition, self.stamp, updates)
         self.offset, self._staged = offset, []
         self.reader.stamp = self.stamp

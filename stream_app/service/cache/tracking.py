@@ -6,19 +6,9 @@ import orjson
 
 from stream_app.contract import commands
 from stream_app.core.change import Change
-from stream_app.service.cache import arrays, mapping
+from stream_app.service.cache import arrays, layout, mapping
 from stream_app.service.cache.checksums import Section
-from stream_app.service.cache.layout import (
-    IDS,
-    OBJECTS,
-    SECTIONS,
-    STRUCTURES,
-    TALLY,
-    Stored,
-    StructureEntry,
-    granules_section,
-    head_update,
-)
+from stream_app.service.cache.layout import Stored, StructureEntry
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.ports import SETS, Update
 from stream_app.service.versioned import VersionedSpace
@@ -27,7 +17,7 @@ from stream_app.service.versioned import VersionedSpace
 class TrackedSpace:
     def __init__(self, space: VersionedSpace) -> None:
         self.space = space
-        self._sections = {section: Section(space.name, section) for section in SECTIONS}
+        self._sections = {section: Section(space.name, section) for section in layout.SECTIONS}
         self._entries: dict[str, StructureEntry] = {}
         self._orders: dict[str, int] = {}
         self._next_order = 0
@@ -67,13 +57,13 @@ class TrackedSpace:
             yield from self._structure_updates(name)
         if self._unsaved_objects:
             objects = arrays.population_arrays(state.population)
-            yield sections[OBJECTS].replace(arrays.to_fields(objects))
-        tally = {} if state.fold.tally is None else {TALLY: state.fold.tally}
-        yield sections[TALLY].replace(arrays.to_fields(tally))
+            yield sections[layout.OBJECTS].replace(arrays.to_fields(objects))
+        tally = {} if state.fold.tally is None else {layout.TALLY: state.fold.tally}
+        yield sections[layout.TALLY].replace(arrays.to_fields(tally))
         yield sections[SETS].replace(arrays.bitmaps(state.fold.sets, state.population))
-        yield sections[IDS].change({id: self.space.used_ids[id] for id in self._unsaved_ids})
+        yield sections[layout.IDS].change({id: self.space.used_ids[id] for id in self._unsaved_ids})
         checksums = {name: section.checksum for name, section in sections.items()}
-        yield head_update(mapping.head_of(self.space, self._next_order, checksums))
+        yield layout.head_update(mapping.head_of(self.space, self._next_order, checksums))
         self._unsaved_ids, self._unsaved_structures, self._unsaved_objects = [], set(), False
 
     @property
@@ -103,11 +93,11 @@ class TrackedSpace:
                 yield section.replace({})
                 section = None
         if (structure := self.space.state.structures.get(name)) is None:
-            yield self._sections[STRUCTURES].change({}, [name])
+            yield self._sections[layout.STRUCTURES].change({}, [name])
             return
         order = self._orders[name]
         section = self._granules[name] = section or Section(
-            self.space.name, granules_section(order)
+            self.space.name, layout.granules_section(order)
         )
         yield section.replace(arrays.to_fields(structure.granules.to_arrays()))
         self._entries[name] = entry = StructureEntry(
@@ -118,4 +108,4 @@ class TrackedSpace:
             checksum=section.checksum,
         )
         self.granule_bytes += entry["bytes"]
-        yield self._sections[STRUCTURES].change({name: orjson.dumps(entry)})
+        yield self._sections[layout.STRUCTURES].change({name: orjson.dumps(entry)})

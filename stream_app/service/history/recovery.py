@@ -10,15 +10,9 @@ from stream_app.errors import DamagedLog, RoughstreamError, quoted
 from stream_app.service.cache import incidents
 from stream_app.service.cache.layout import Damage, SetAside
 from stream_app.service.cache.store import Store
+from stream_app.service.history import replay
 from stream_app.service.history.commands import CommandFinder
 from stream_app.service.history.outcomes import Entry, Tail, require_next
-from stream_app.service.history.replay import (
-    accepted,
-    blaming_the_log,
-    cause_of,
-    no_such_version,
-    recorded_relation,
-)
 from stream_app.service.ports import Event, Log, Stale
 from stream_app.service.versioned import VersionedSpace, apply, needs_granules, step_for
 
@@ -62,11 +56,11 @@ def catch_up(log: Log, store: Store, identity: str, stopped: Callable[[], bool] 
 
 def space_at(log: Log, space: str, version: int) -> VersionedSpace:
     held = None
-    for event, command in accepted(log, space):
+    for event, command in replay.accepted(log, space):
         held, _ = _redo(held, event, command)
         if held.version == version:
             return held
-    raise no_such_version(space, version, held.version if held else 0)
+    raise replay.no_such_version(space, version, held.version if held else 0)
 
 
 def _recover(entry: Entry, store: Store, finder: CommandFinder, stuck: dict[str, Damage]) -> None:
@@ -82,7 +76,7 @@ def _recover(entry: Entry, store: Store, finder: CommandFinder, stuck: dict[str,
     try:
         event = entry.outcome()
         require_next(event, space, version)
-        command = cause_of(event, finder, store.partition, held.cause if held else -1)
+        command = replay.cause_of(event, finder, store.partition, held.cause if held else -1)
         if held and needs_granules(command):
             store.fetch_granules(held)
         held, change = _redo(held, event, command)
@@ -106,7 +100,7 @@ def _redo(
     space: VersionedSpace | None, event: Event, command: Command
 ) -> tuple[VersionedSpace, Change]:
     """The step that was decided when the event was published, whatever today's limits are."""
-    with blaming_the_log(event):
-        relation = recorded_relation(event) if isinstance(command, PutStructure) else None
+    with replay.blaming_the_log(event):
+        relation = replay.recorded_relation(event) if isinstance(command, PutStructure) else None
         step, cause = step_for(space, command, relation), event["cause"]
         return apply(space, command, step, cause["offset"], cause.get("digest"))

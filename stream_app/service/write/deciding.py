@@ -55,8 +55,10 @@ def _require_events_fit(
     elif isinstance(step, steps.CreateSpace | steps.AddObjects | steps.LabelObjects):
         encoding = space.encoding if space else getattr(command, "encoding", None)
         most = limits.id_lists if space else limits.id_lists_at_creation
-        if encoding == "ids" and step.cells > most:
-            size = f"objects times classes would be {step.cells:,}, and id lists stop at {most:,}"
+        positions, classes = step.shape
+        removed = len(space.state.population.ids) - space.state.population.count if space else 0
+        if encoding == "ids" and (cells := (positions - removed) * classes) > most:
+            size = f"objects times classes would be {cells:,}, and id lists stop at {most:,}"
             advice = 'create the space with "encoding":"roaring"'
             raise Refusal(Code.LIMIT_EXCEEDED, f"{size}; {advice}")
 

@@ -1,4 +1,4 @@
-"""Exact ranks of the ends of spans: by floats where they can tell, and else by integers."""
+"""Exact ranks of the ends of spans: by floats where they can tell, and else by decimals."""
 
 import numpy as np
 

@@ -21,18 +21,8 @@ from redis.retry import Retry
 
 from stream_app.backends.deployment import Deployment, variable
 from stream_app.errors import BadInput, Unavailable, quoted
-from stream_app.service.ports import (
-    DIRECTORY,
-    NO_SPACE,
-    NOTES,
-    SAVING,
-    SETS,
-    STAMP,
-    Fields,
-    Query,
-    Stale,
-    Update,
-)
+from stream_app.service.cache.layout import DIRECTORY, NO_SPACE, NOTES, SAVING, SETS, STAMP
+from stream_app.service.ports import Fields, Query, Stale, Update
 
 # Redis drops a client whose MULTI is past its query buffer's limit, and serves nobody during one.
 _PIECE_BYTES = 32 << 20
@@ -85,7 +75,7 @@ class RedisCache:
         *early, last = _in_pieces(updates)
         saving = SAVING + uuid4().hex.encode() if early else b""
         for piece in early:
-            flagged = [*piece, Update(NO_SPACE, DIRECTORY, {STAMP: saving})]
+            flagged = [*piece, stamping(saving)]
             self._write_whole(partition, stamp, flagged, clear)
             stamp, clear = saving, False
         self._write_whole(partition, stamp, last, clear)

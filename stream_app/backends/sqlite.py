@@ -9,19 +9,8 @@ from pathlib import Path
 
 from stream_app.contract import FORMAT
 from stream_app.errors import Unavailable, quoted
-from stream_app.service.ports import (
-    DIRECTORY,
-    NO_SPACE,
-    NOTES,
-    STAMP,
-    Fields,
-    Message,
-    Page,
-    Query,
-    Record,
-    Stale,
-    Update,
-)
+from stream_app.service.cache.layout import DIRECTORY, NO_SPACE, NOTES, STAMP
+from stream_app.service.ports import Fields, Message, Page, Query, Record, Stale, Update
 
 FILE_NAME = "roughstream.sqlite"
 _SCHEMA = (

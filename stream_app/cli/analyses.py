@@ -12,16 +12,13 @@ from stream_app.cli.parameters import (
     Everything,
     IdColumn,
     Model,
-    NotAnAttribute,
     OnlyClass,
     Output,
     SpaceName,
     TableFile,
-    TableOptions,
-    table_flags,
-    without_decision,
 )
 from stream_app.cli.progress import working
+from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
 from stream_app.cli.terminal import counted, heading, notes, print_json, say
 from stream_app.cli.views import analyses as views
 from stream_app.cli.views.changes import print_changes

@@ -8,17 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import stream_app
-from stream_app.cli.parameters import (
-    AsJson,
-    IdColumn,
-    NotAnAttribute,
-    SpaceName,
-    TableFile,
-    TableOptions,
-    table_flags,
-    without_decision,
-)
+from stream_app.cli.parameters import AsJson, IdColumn, SpaceName, TableFile
 from stream_app.cli.progress import working
+from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
 from stream_app.cli.terminal import notes, print_json
 from stream_app.cli.views.changes import print_outcome
 from stream_app.errors import BadInput, Code, Refusal, quoted

@@ -8,16 +8,9 @@ from typer import Option
 
 import stream_app
 from stream_app.cli import terminal
-from stream_app.cli.parameters import (
-    AsJson,
-    NotAnAttribute,
-    SpaceName,
-    TableFile,
-    TableOptions,
-    table_flags,
-    without_decision,
-)
+from stream_app.cli.parameters import AsJson, SpaceName, TableFile
 from stream_app.cli.progress import working
+from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
 from stream_app.cli.terminal import command_line, counted, notes, print_json, say, some, text
 from stream_app.cli.views.analyses import print_evaluation
 from stream_app.cli.views.summary import bin_counts, print_title
@@ -123,13 +116,10 @@ def _check_settings(beta: float | None, models: list[str], min_support: int | No
     from stream_app.core.inputs.validation import parse
     from stream_app.core.settings import SETTINGS
 
+    any_model = "optimistic, pessimistic or consensus:T with 0.5 < T <= 1, each once"
     for field, value, expected in (
         ("beta", beta, "from 0 to below 0.5"),
-        (
-            "models",
-            models or None,
-            "optimistic, pessimistic or consensus:T with 0.5 < T <= 1, each once",
-        ),
+        ("models", models or None, any_model),
         ("min_support", min_support, "a number of objects, 1 or more"),
     ):
         try:

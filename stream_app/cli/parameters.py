@@ -1,22 +1,13 @@
 """Arguments and flags that several commands share."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import Field, fields
-from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from stream_app.tables.options import ColumnOptions, ReadOptions
-
 Command = Callable[..., None]
-TableOptions = dict[str, Any]
 
 SpaceName = Annotated[str, Argument(metavar="SPACE", help="The space's name.")]
-TableFile = Annotated[
-    str, Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")
-]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Everything = Annotated[bool, Option("--all", help="Cut no list short.")]
 At = Annotated[int | None, Option(metavar="VERSION", help="Use this earlier version.")]
@@ -25,65 +16,12 @@ Model = Annotated[
 ]
 OnlyModel = Annotated[str | None, Option(metavar="NAME", help="Only this model.")]
 OnlyClass = Annotated[str | None, Option("--class", metavar="NAME", help="Only this class.")]
-IdColumn = Annotated[str | None, Option(metavar="COL", help="The column that names the objects.")]
-NotAnAttribute = Annotated[
-    str | None, Option(metavar="COL", help="The table's decision column, to leave it out.")
-]
 Output = Annotated[
     str | None,
     Option("--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .xlsx or .parquet file."),
 ]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes a free one.")]
-
-_PANELS = {ColumnOptions: "Columns", ReadOptions: "Reading the file"}
-_METAVARS = {
-    **dict.fromkeys(("id", "only", "ignore", "keep", "text"), "COL"),
-    **dict.fromkeys(("group", "interval"), "SPEC"),
-    **dict.fromkeys(("bins", "skip_rows", "skip_footer"), "N"),
-    **dict.fromkeys(("sheet", "encoding"), "NAME"),
-    **dict.fromkeys(("delimiter", "decimal", "missing"), "MARK"),
-    **dict.fromkeys(("relative_error", "similarity", "min_agree"), "SHARE"),
-    **dict.fromkeys(("max_oppose", "max_unknown"), "SHARE"),
-    "letter_case": "HOW",
-}
-
-
-def table_flags(*kinds: type) -> Callable[[Command], Command]:
-    """Give a command a flag for each field of these options. It receives them as `options`."""
-    flags = [_flag(field, _PANELS[kind]) for kind in kinds for field in fields(kind)]
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def collecting(**given: Any) -> None:
-            options = {flag.name: given.pop(flag.name) for flag in flags}
-            command(**given, options=options)
-
-        own = inspect.signature(command).parameters
-        parameters = [*(each for name, each in own.items() if name != "options"), *flags]
-        vars(collecting)["__signature__"] = inspect.Signature(parameters)
-        collecting.__annotations__ = {each.name: each.annotation for each in parameters}
-        return collecting
-
-    return decorate
-
-
-def without_decision(options: TableOptions, decision: str | None) -> TableOptions:
-    ignored = [*(options["ignore"] or ()), *([] if decision is None else [decision])]
-    return options | {"ignore": ignored}
-
-
-def _flag(field: Field[Any], panel: str) -> inspect.Parameter:
-    name, repeatable = field.name.replace("_", "-"), field.default == ()
-    option = Option(
-        f"--{name}/--no-{name}" if field.type == bool | None else f"--{name}",
-        help=field.metadata["help"],
-        metavar=_METAVARS.get(field.name),
-        rich_help_panel=panel,
-    )
-    kind = list[str] | None if repeatable else field.type
-    return inspect.Parameter(
-        field.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None if repeatable else field.default,
-        annotation=Annotated[kind, option],
-    )
+TableFile = Annotated[
+    str, Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")
+]
+IdColumn = Annotated[str | None, Option(metavar="COL", help="The column that names the objects.")]

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from stream_app.core.kernels.arrow import arrow_of, buffers_of, text_of
 from stream_app.core.kernels.bits import WORD, Positions, positions_of
 from stream_app.core.objects.ids import Members
 
@@ -14,10 +18,11 @@ IDS_AT_ONCE = 20_000
 _WORDS_AT_ONCE = 1 << 14
 # Most sets move by a few objects, which are quicker one by one than as an array.
 _FEW_IDS = 32
+_BETWEEN = text_of(['","'])[0]
 
 
 def fitting(
-    items: list[Any] | Positions, most_bytes: int, encode: Callable[[Any], bytes] = orjson.dumps
+    items: Any, most_bytes: int, encode: Callable[[Any], bytes] = orjson.dumps
 ) -> Iterator[tuple[bytes, int]]:
     """Runs of the items as JSON, each with how many items it holds. Any one item must fit."""
     text = encode(items)
@@ -41,7 +46,7 @@ def id_lists(members: Members, most_bytes: int) -> Iterator[bytes]:
             elif members.are_numbered:
                 runs = fitting(some + (offset + 1), most_bytes, _quoted_numbers)
             else:
-                runs = fitting(ids.take(some + offset).to_pylist(), most_bytes)
+                runs = fitting(ids.take(some + offset), most_bytes, _quoted_texts)
             for text, _ in runs:
                 yield text
 
@@ -50,3 +55,12 @@ def _quoted_numbers(numbers: Positions) -> bytes:
     """Four times as quick as making a string of each."""
     listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
     return b'["%b"]' % listed[1:-1].replace(b",", b'","')
+
+
+def _quoted_texts(texts: pa.LargeStringArray) -> bytes:
+    """Likewise, unless one needs an escape."""
+    data = buffers_of(texts)[1]
+    if not len(texts) or ((data < 32) | (data == ord('"')) | (data == ord("\\"))).any():
+        return orjson.dumps(texts.to_pylist())
+    whole = pa.LargeListArray.from_arrays(arrow_of(np.array([0, len(texts)])), texts)
+    return b'["%b"]' % pc.binary_join(whole, _BETWEEN)[0].as_buffer()

@@ -18,17 +18,7 @@ from stream_app.core.approximation.sets import Approximations
 from stream_app.core.approximation.verdicts import Verdicts
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.change import Change, SetChange
-from stream_app.core.kernels.bits import (
-    LOWER,
-    NOBODY,
-    SIDES,
-    UPPER,
-    WORD,
-    Bits,
-    Integers,
-    Positions,
-    flip,
-)
+from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Integers, Positions, flip
 from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
 from stream_app.core.objects.ids import Members
 from stream_app.core.objects.population import Move, Population
@@ -88,7 +78,7 @@ class State:
         self.fold.settle(self.population.present)
         for model, sets in self.fold.sets.items():
             if moved := flips[model]:
-                recount(sets, moved[LOWER].rows, moved[UPPER].rows, self.sizes[model])
+                recount(sets, moved[0].rows, moved[1].rows, self.sizes[model])
                 changes += self._movements(model, moved)
             else:
                 self.sizes[model], classes = set_sizes(sets), self.population.classes

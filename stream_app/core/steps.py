@@ -18,8 +18,8 @@ from stream_app.core.inputs.columns import Columns, blaming, require_length
 from stream_app.core.kernels.bits import Positions
 from stream_app.core.limits import Limits
 from stream_app.core.objects.ids import ABSENT, Ids
-from stream_app.core.objects.naming import Labels, read_ids, read_labels
-from stream_app.core.objects.population import Move, Population
+from stream_app.core.objects.naming import read_ids, read_labels
+from stream_app.core.objects.population import Labels, Move, Population
 from stream_app.core.relations.equivalence import by_default
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.settings import Settings

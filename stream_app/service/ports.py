@@ -10,13 +10,6 @@ Fields = dict[str, bytes]
 # What is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
-# A partition's directory and notes belong to no space, and no space has this name.
-NO_SPACE = ""
-DIRECTORY, NOTES, SETS = "directory", "notes", "sets"
-STAMP = "stamp"
-# Starts the stamp of a partition that is half way through a write in several steps.
-SAVING = b"saving:"
-
 
 class Message(NamedTuple):
     key: bytes | None
@@ -96,7 +89,7 @@ class Stale(Exception):
 
 
 class Cache(Protocol):
-    """Sections of named fields, by partition and space. A write shows whole, or as `SAVING`."""
+    """Sections of named fields, by partition and space. A write shows whole, or as unfinished."""
 
     def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]: ...
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import orjson
 
 from stream_app.backends.kafka.log import KafkaLog
-from stream_app.service.ports import NO_SPACE, NOTES, Cache, Query, Record
+from stream_app.service.cache.layout import NO_SPACE, NOTES
+from stream_app.service.ports import Cache, Query, Record
 
 _OWNER = "owner"
 _FRESH_SECONDS = 30

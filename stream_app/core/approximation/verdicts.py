@@ -47,9 +47,11 @@ def judge(
     """`left_out` members are taken off each granule's total, and off the class being judged."""
     # Positions that hold no object have code 0, so granule 0 must exist.
     table, spacing = empty_table(2 * classes, max(granules, 1))
-    sizes, rows = np.zeros((2, classes), np.int64), np.empty(2 * classes, np.int64)
+    sizes = np.zeros((2, classes), np.int64)
     _judge(tuple(map(readonly, counts)), rule, left_out, table, spacing, sizes)
-    return Verdicts(table, sizes, rows, _number_used(sizes.reshape(-1), rows))
+    used, rows = sizes.ravel().nonzero()[0], np.full(2 * classes, NOBODY)
+    rows[used] = np.arange(len(used))
+    return Verdicts(table, sizes, rows, len(used))
 
 
 @kernel
@@ -91,12 +93,3 @@ def _judge(
         start = stop
     for index in range(classes):
         sizes[UPPER, index] += open_to_all
-
-
-@kernel
-def _number_used(sizes: Integers, rows: Integers) -> int:
-    used = 0
-    for plane in range(len(sizes)):
-        rows[plane] = used if sizes[plane] else NOBODY
-        used += sizes[plane] > 0
-    return used

@@ -15,14 +15,10 @@ def blaming(subject: str, id_at: Callable[[int], str] | None = None) -> Iterator
     try:
         yield
     except BadCell as fault:
-        raise _refusal(fault, subject, id_at) from None
-
-
-def _refusal(fault: BadCell, subject: str, id_at: Callable[[int], str] | None) -> Refusal:
-    if fault.index < 0:
-        return Refusal(Code.BAD_VALUE, f"{subject} {fault}")
-    place = f"object {quoted(id_at(fault.index))}" if id_at else f"item {fault.index + 1}"
-    return Refusal(Code.BAD_VALUE, f"{subject}, {place}: {fault}")
+        if fault.index < 0:
+            raise Refusal(Code.BAD_VALUE, f"{subject} {fault}") from None
+        place = f"object {quoted(id_at(fault.index))}" if id_at else f"item {fault.index + 1}"
+        raise Refusal(Code.BAD_VALUE, f"{subject}, {place}: {fault}") from None
 
 
 def require_length(subject: str, values: int, objects: int) -> None:
@@ -39,7 +35,5 @@ class Columns:
             require_length(f"column {quoted(name)}", len(self.cells[name]), objects)
 
     def read(self, name: str, reader: Callable[[Cells], Read]) -> Read:
-        try:
+        with blaming(f"column {quoted(name)}", self._id_at):
             return reader(self.cells[name])
-        except BadCell as fault:
-            raise _refusal(fault, f"column {quoted(name)}", self._id_at) from None

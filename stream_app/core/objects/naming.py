@@ -1,6 +1,6 @@
 """Columns of object ids and class labels, checked and spelled as text."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,16 +11,9 @@ from stream_app.core.inputs.coding import code_column
 from stream_app.core.kernels.arrow import arrow_of, buffers_of, numbers_of, text_of
 from stream_app.core.kernels.bits import Integers, narrowest
 from stream_app.core.limits import LONGEST_NAME
+from stream_app.core.objects.population import Labels
 from stream_app.core.objects.spelling import is_whole, spelled
 from stream_app.errors import quoted
-
-
-class Labels(NamedTuple):
-    """Code 0 is unlabelled, and code k is `classes[k - 1]`, which `sizes[k]` objects have."""
-
-    codes: Integers
-    classes: list[str]
-    sizes: Integers
 
 
 def read_labels(column: Any) -> Labels:

@@ -1,7 +1,7 @@
 """The objects of a space and their labels."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,13 @@ from stream_app.core.kernels import bits
 from stream_app.core.kernels.bits import Bits, Integers, Positions
 from stream_app.core.objects.ids import Ids
 
-if TYPE_CHECKING:  # It loads the compiler, which reading a snapshot does without.
-    from stream_app.core.objects.naming import Labels
+
+class Labels(NamedTuple):
+    """Code 0 is unlabelled, and code k is `classes[k - 1]`, which `sizes[k]` objects have."""
+
+    codes: Integers
+    classes: list[str]
+    sizes: Integers
 
 
 class Move(NamedTuple):
@@ -36,7 +41,7 @@ class Population:
     sizes: Integers
 
     @classmethod
-    def of(cls, ids: Ids, labels: "Labels") -> "Population":
+    def of(cls, ids: Ids, labels: Labels) -> "Population":
         room = bits.capacity(len(ids))
         present = bits.pack(bits.widened(np.ones(len(ids), np.bool_), room))
         return cls(ids, present, bits.widened(labels.codes, room), labels.classes, labels.sizes)
@@ -56,7 +61,7 @@ class Population:
         """An index of the present objects that costs nothing until one is removed."""
         return slice(len(self.ids)) if self.count == len(self.ids) else self.positions()
 
-    def adopt(self, labels: "Labels") -> Integers:
+    def adopt(self, labels: Labels) -> Integers:
         """The same labels in this population's codes. New classes go last."""
         code_of = {name: code for code, name in enumerate(self.classes, 1)}
         codes = [0] + [code_of.setdefault(name, len(code_of) + 1) for name in labels.classes]

@@ -13,8 +13,8 @@ from stream_app.core.kernels.arrow import buffers_of, text_from_buffers
 from stream_app.core.kernels.bits import WORD, Bits
 from stream_app.core.objects.ids import Ids
 from stream_app.core.objects.population import Population
-from stream_app.service.cache.layout import OBJECTS, PRESENT, Stored, set_fields
-from stream_app.service.ports import SETS, Fields
+from stream_app.service.cache.layout import OBJECTS, PRESENT, SETS, Stored, set_fields
+from stream_app.service.ports import Fields
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 import orjson
 
 from stream_app.errors import quoted
-from stream_app.service.ports import NO_SPACE, NOTES, Cache, Query
+from stream_app.service.cache.layout import NO_SPACE, NOTES
+from stream_app.service.ports import Cache, Query
 from stream_app.service.reports import Incident
 
 logger = logging.getLogger(__name__)

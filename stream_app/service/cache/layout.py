@@ -1,6 +1,7 @@
 """How a partition is laid out in the cache, and checked reads of it.
 
     directory         the stamp, and each space's head with its checksum
+    notes             incidents, and what the owner is doing
     structures        by name: the description, the sizes, and where the granules are
     granules:<order>  one structure's arrays
     objects, tally    the population's arrays, and the consensus votes
@@ -16,10 +17,17 @@ from typing import Literal, NamedTuple, TypedDict
 import orjson
 
 from stream_app.contract import FORMAT
+from stream_app.contract.merging import Event as Event
 from stream_app.core.description import Description
 from stream_app.service.cache.checksums import Section, hash_field
-from stream_app.service.ports import DIRECTORY, NO_SPACE, SETS, Fields, Update
+from stream_app.service.ports import Fields, Update
 
+# A partition's directory and notes belong to no space, and no space has this name.
+NO_SPACE = ""
+DIRECTORY, NOTES, SETS = "directory", "notes", "sets"
+STAMP = "stamp"
+# Starts the stamp of a partition that is half way through a write in several steps.
+SAVING = b"saving:"
 STRUCTURES, OBJECTS, TALLY, IDS = "structures", "objects", "tally", "ids"
 SECTIONS = (STRUCTURES, OBJECTS, TALLY, SETS, IDS)
 PRESENT = "present"
@@ -111,3 +119,7 @@ class Stored(NamedTuple):
     def structures(self) -> dict[str, StructureEntry]:
         entries = [(name, orjson.loads(text)) for name, text in self.fields[STRUCTURES].items()]
         return dict(sorted(entries, key=lambda entry: entry[1]["order"]))
+
+
+def stamping(stamp: bytes) -> Update:
+    return Update(NO_SPACE, DIRECTORY, {STAMP: stamp})

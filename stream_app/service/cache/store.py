@@ -7,7 +7,7 @@ from stream_app.service.cache.budget import Budget
 from stream_app.service.cache.layout import SECTIONS, Damage
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.tracking import TrackedSpace
-from stream_app.service.ports import DIRECTORY, NO_SPACE, STAMP, Cache, Stale, Update
+from stream_app.service.ports import Cache, Stale, Update
 from stream_app.service.versioned import VersionedSpace
 
 
@@ -35,7 +35,7 @@ class Store:
         usable = offset is not None and offset <= written
         self.identity, self.offset = identity, (offset or 0) if usable else 0
         if not usable:
-            self.cache.write(self.partition, stamp, [self._stamping(self.stamp)], clear=True)
+            self.cache.write(self.partition, stamp, [layout.stamping(self.stamp)], clear=True)
         self.reader.stamp = self.stamp
         return usable
 
@@ -91,7 +91,7 @@ class Store:
         """Write what changed, which is the effect of the events below this offset."""
         for name in list(self._unsaved):
             self.stage(name)
-        updates = [*self._staged, self._stamping(layout.make_stamp(self.identity, offset))]
+        updates = [*self._staged, layout.stamping(layout.make_stamp(self.identity, offset))]
         self.cache.write(self.partition, self.stamp, updates)
         self.offset, self._staged = offset, []
         self.reader.stamp = self.stamp
@@ -110,7 +110,3 @@ class Store:
         self._spaces.pop(name, None)
         self._unsaved.discard(name)
         self.budget.drop(name)
-
-    @staticmethod
-    def _stamping(stamp: bytes) -> Update:
-        return Update(NO_SPACE, DIRECTORY, {STAMP: stamp})

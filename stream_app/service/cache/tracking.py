@@ -8,9 +8,9 @@ from stream_app.contract import commands
 from stream_app.core.change import Change
 from stream_app.service.cache import arrays, layout, mapping
 from stream_app.service.cache.checksums import Section
-from stream_app.service.cache.layout import Stored, StructureEntry
+from stream_app.service.cache.layout import SETS, Stored, StructureEntry
 from stream_app.service.cache.reading import CacheReader
-from stream_app.service.ports import SETS, Update
+from stream_app.service.ports import Update
 from stream_app.service.versioned import VersionedSpace
 
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
-from stream_app.service.cache.layout import OBJECTS, SECTIONS, STRUCTURES, SetAside, Stored
+from stream_app.service.cache.layout import OBJECTS, SECTIONS, SETS, STRUCTURES, SetAside, Stored
 from stream_app.service.cache.reading import CacheReader
-from stream_app.service.ports import SETS, Backend, Fields, Stale, key_of
+from stream_app.service.ports import Backend, Fields, Stale, key_of
 from stream_app.service.read.horizon import Horizon
 from stream_app.service.read.summary import Listing, Summary, listing, summarize
 

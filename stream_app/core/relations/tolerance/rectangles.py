@@ -4,14 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from stream_app.core.kernels.intervals.arrays import (
-    POSITION_START,
-    SIZE_START,
-    Floats,
-    Integers,
-    Ranks,
-    rank_bound,
-)
+from stream_app.core.kernels.intervals import arrays
+from stream_app.core.kernels.intervals.arrays import Floats, Integers, Ranks
 from stream_app.core.kernels.intervals.bounds import Weights
 from stream_app.core.kernels.intervals.grouping import group_cells
 from stream_app.core.kernels.intervals.ranking import rank_spans
@@ -41,11 +35,11 @@ def rectangles_of(
     known = ~np.isnan(cells[:, 0])
     # Points stay out of the size ranking, where they would all be near ties at zero.
     proper = cells[:, 0] < cells[:, 1]
-    rectangles[np.flatnonzero(known & ~proper), :POSITION_START] = 1
-    rectangles[np.flatnonzero(~known)] = (rank_bound(rectangles), 0) * 2
+    rectangles[np.flatnonzero(known & ~proper), : arrays.POSITION_START] = 1
+    rectangles[np.flatnonzero(~known)] = (arrays.rank_bound(rectangles), 0) * 2
     in_parallel(
         lambda axis: rank_spans(cells, *axis, rectangles),
-        [(proper, size, SIZE_START), (known, position, POSITION_START)],
+        [(proper, size, arrays.SIZE_START), (known, position, arrays.POSITION_START)],
         steps=len(cells) if threaded else 0,
     )
     return numbers, rectangles

@@ -1,9 +1,9 @@
-"""Writes wdbc.csv from scikit-learn's bundled copy: `python -m stream_app.demo.export`."""
+"""Writes wdbc.csv from scikit-learn's bundled copy: `python -m scripts.export_demo`."""
 
 import csv
 from pathlib import Path
 
-from sklearn.datasets import load_breast_cancer  # type: ignore[import-untyped, import-not-found, unused-ignore]
+from sklearn.datasets import load_breast_cancer
 
 
 def export(path: Path) -> None:
@@ -16,4 +16,4 @@ def export(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    export(Path(__file__).with_name("wdbc.csv"))
+    export(Path(__file__).parents[1] / "stream_app" / "demo" / "wdbc.csv")

@@ -21,7 +21,15 @@ from redis.retry import Retry
 
 from stream_app.backends.deployment import Deployment, variable
 from stream_app.errors import BadInput, Unavailable, quoted
-from stream_app.service.cache.layout import DIRECTORY, NO_SPACE, NOTES, SAVING, SETS, STAMP
+from stream_app.service.cache.layout import (
+    DIRECTORY,
+    NO_SPACE,
+    NOTES,
+    SAVING,
+    SETS,
+    STAMP,
+    stamping,
+)
 from stream_app.service.ports import Fields, Query, Stale, Update
 
 # Redis drops a client whose MULTI is past its query buffer's limit, and serves nobody during one.

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed
     from stream_app.core.space import Space
     from stream_app.service.read.snapshot import Snapshot
-    from stream_app.service.versioned import VersionedSpace
 
 
 class TracedExplanation(Explanation):
@@ -89,16 +88,16 @@ class Reading:
         """
         from stream_app.core.space import Space
 
-        return Space.of(self._held(space, at).state)
+        return Space.of(self._reader.whole(space, None if at is None else _version(at)).state)
 
     def explain(self, space: str, object: str | int, at: int | None = None) -> TracedExplanation:
         from stream_app.core.space import Space
         from stream_app.service.history.movements import last_moved
 
-        held = self._held(space, at)
-        explanation = Space.of(held.state).explain(object)
-        moved = last_moved(self._backend.log, space, explanation["position"], held.version)
-        return {"space": space, "version": held.version, **explanation, "last_moved": moved}
+        whole = self._reader.whole(space, None if at is None else _version(at))
+        explanation = Space.of(whole.state).explain(object)
+        moved = last_moved(self._backend.log, space, explanation["position"], whole.version)
+        return {"space": space, "version": whole.version, **explanation, "last_moved": moved}
 
     def diff(self, space: str, start: int, end: int) -> Diff:
         from stream_app.service.history.movements import diff
@@ -149,9 +148,6 @@ class Reading:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _held(self, space: str, at: int | None) -> "VersionedSpace":
-        return self._reader.whole(space, None if at is None else _version(at))
 
 
 def _published_after(version: int) -> Callable[[Event], Event | None]:

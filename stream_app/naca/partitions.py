@@ -8,18 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from stream_app.naca.cells import (
-    CodedColumn,
-    Column,
-    Flags,
-    Integers,
-    compact,
-    encode,
-    exact,
-    look_up,
-    plain_array,
-    python_cells,
-)
+from stream_app.naca import cells
+from stream_app.naca.cells import CodedColumn, Column, Flags, Integers, compact, exact
 from stream_app.naca.votes import Approximation, Bits, Decision, Structure
 
 # Up to this many edges, comparing a column with each is quicker than a binary search.
@@ -61,8 +51,8 @@ class Equivalence(Structure):
         sets &= decision.everyone
         return Approximation(decision, sets[:class_count], sets[class_count:-1])
 
-    def _cut(self, name: str, cells: Column) -> Column:
-        return pa.array(bin_of(cells, self._edges[name])) if name in self._edges else cells
+    def _cut(self, name: str, column: Column) -> Column:
+        return pa.array(bin_of(column, self._edges[name])) if name in self._edges else column
 
     def _granules(self) -> tuple[Integers, int]:
         """Each position's granule, and a bound on the granule numbers."""
@@ -70,20 +60,20 @@ class Equivalence(Structure):
         granule_of, count = first.codes, first.count
         for column in others:
             pairs = granule_of.astype(np.int64) * column.count + column.codes.astype(np.int64)
-            granule_of, values = encode(pa.array(pairs))
+            granule_of, values = cells.encode(pa.array(pairs))
             count = len(values)
         return granule_of, count
 
 
-def bin_of(cells: Column, edges: Sequence[float]) -> Integers:
+def bin_of(column: Column, edges: Sequence[float]) -> Integers:
     """The number of edges strictly below each value. Null has the bin after the last."""
     null_bin = len(edges) + 1
-    array = plain_array(cells)
+    array = cells.plain_array(column)
     if array is None or array.null_count == len(array):
         bounds = sorted(map(exact, edges))
         bins = [
             null_bin if cell is None or cell != cell else bisect_left(bounds, exact(cell))
-            for cell in python_cells(cells)
+            for cell in cells.python_cells(column)
         ]
         return compact(np.array(bins, np.int64), null_bin)
 
@@ -139,6 +129,6 @@ def _mark_members(
         by_granule = np.zeros(granule_count, np.uint8)
         for bit, row in eight:
             by_granule[granules[starts[row] : starts[row + 1]]] |= 1 << bit
-        by_object = look_up(by_granule, granule_of)
+        by_object = cells.look_up(by_granule, granule_of)
         for bit, row in eight:
             sets[row] = np.packbits(by_object & (1 << bit))

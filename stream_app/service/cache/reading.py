@@ -39,11 +39,10 @@ class CacheReader:
         """`raw_sets` leaves the bitmaps unchecked, for the audit to judge."""
         # Only the head knows which sets there are, so it may have to be read first.
         wanted, names = [] if layout.SETS in sections else sections, list[str]()
+        own = [layout.STAMP, layout.HEAD + name, layout.CHECKSUM + name]
         while True:
             queries = [Query(name, each, names if each == layout.SETS else None) for each in wanted]
-            directory, *fields = self._read(
-                [layout.STAMP, layout.HEAD + name, layout.CHECKSUM + name], queries
-            )
+            directory, *fields = self._read(own, queries)
             head = self._head(directory, name)
             if head is None:
                 self._require_no_remains(name)

@@ -64,7 +64,7 @@ class Store:
         return self._spaces[name].space
 
     def stored_granule_bytes(self, space: VersionedSpace) -> int:
-        return self._spaces[space.name].stored_granule_bytes
+        return sum(entry["bytes"] for entry in self._spaces[space.name].entries.values())
 
     def fetch_granules(self, space: VersionedSpace) -> None:
         self._spaces[space.name].fetch_granules(self.reader)

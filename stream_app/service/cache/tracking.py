@@ -18,7 +18,7 @@ class TrackedSpace:
     def __init__(self, space: VersionedSpace) -> None:
         self.space = space
         self._sections = {section: Section(space.name, section) for section in layout.SECTIONS}
-        self._entries: dict[str, StructureEntry] = {}
+        self.entries: dict[str, StructureEntry] = {}
         self._orders: dict[str, int] = {}
         self._next_order = 0
         # The structures whose granules are both in memory and in the cache, and their size.
@@ -32,7 +32,7 @@ class TrackedSpace:
     def load(cls, stored: Stored) -> "TrackedSpace":
         entries = stored.structures()
         tracked = cls(mapping.space_of(stored, entries))
-        tracked._sections, tracked._entries = stored.sections, entries
+        tracked._sections, tracked.entries = stored.sections, entries
         tracked._orders = {name: entry["order"] for name, entry in entries.items()}
         tracked._next_order = stored.head["next_order"]
         return tracked
@@ -66,16 +66,12 @@ class TrackedSpace:
         yield layout.head_update(mapping.head_of(self.space, self._next_order, checksums))
         self._unsaved_ids, self._unsaved_structures, self._unsaved_objects = [], set(), False
 
-    @property
-    def stored_granule_bytes(self) -> int:
-        return sum(entry["bytes"] for entry in self._entries.values())
-
     def fetch_granules(self, reader: CacheReader) -> None:
         for name, structure in self.space.state.structures.items():
             if not structure.has_granules:
-                fields, self._granules[name] = reader.granules(self.space.name, self._entries[name])
+                fields, self._granules[name] = reader.granules(self.space.name, self.entries[name])
                 structure.granules = structure.relation.restore(arrays.from_fields(fields))
-                self.granule_bytes += self._entries[name]["bytes"]
+                self.granule_bytes += self.entries[name]["bytes"]
 
     def release_granules(self) -> None:
         """Only after the updates are saved."""
@@ -87,7 +83,7 @@ class TrackedSpace:
         """A structure that was in the cache has been fetched, or it could not have changed."""
         section = self._granules.pop(name, None)
         if section is not None:
-            old = self._entries.pop(name)
+            old = self.entries.pop(name)
             self.granule_bytes -= old["bytes"]
             if old["order"] != self._orders.get(name):
                 yield section.replace({})
@@ -100,7 +96,7 @@ class TrackedSpace:
             self.space.name, layout.granules_section(order)
         )
         yield section.replace(arrays.to_fields(structure.granules.to_arrays()))
-        self._entries[name] = entry = StructureEntry(
+        self.entries[name] = entry = StructureEntry(
             order=order,
             description=structure.description,
             sizes=structure.sizes,

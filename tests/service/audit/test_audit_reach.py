@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from stream_app.core.relations.equivalence import Bins
-from stream_app.service.cache import arrays, layout, mapping, tracking
+from stream_app.service.cache import arrays, layout, mapping
 from tests.service.driving import Tampering, send_students
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
@@ -88,10 +88,12 @@ def test_bins_of_a_text_column_without_values_pass(client, space):
 
 def without(field):
     def patch(monkeypatch):
-        def update(head):
-            return layout.head_update(orjson.loads(orjson.dumps(head).replace(field, b'"old"')))
+        head_update = layout.head_update
 
-        monkeypatch.setattr(tracking, "head_update", update)
+        def update(head):
+            return head_update(orjson.loads(orjson.dumps(head).replace(field, b'"old"')))
+
+        monkeypatch.setattr(layout, "head_update", update)
 
     return patch
 

@@ -1,6 +1,8 @@
 """Every error that Roughstream raises on purpose. Each message names its cause."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+from itertools import islice
 
 
 class Code(StrEnum):
@@ -14,6 +16,7 @@ class Code(StrEnum):
     RELATION_NEEDED = "relation_needed"
     UNKNOWN_SPACE = "unknown_space"
     UNKNOWN_STRUCTURE = "unknown_structure"
+    UNKNOWN_COLUMN = "unknown_column"
     UNKNOWN_OBJECT = "unknown_object"
     SPACE_EXISTS = "space_exists"
     STRUCTURE_EXISTS = "structure_exists"
@@ -68,3 +71,8 @@ def quoted(value: object, limit: int = 80) -> str:
     """Show a user's value in a message: escaped, and short however long it is."""
     text = repr(value[:limit] if isinstance(value, str | bytes | list) else value)
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listed(names: Iterable[object], most: int = 10) -> str:
+    shown = list(islice(names, most + 1))
+    return ", ".join(map(quoted, shown[:most])) + ", …" * (len(shown) > most)

@@ -3,7 +3,7 @@
     {prefix:partition}                                     a hash: the stamp and the heads
     {prefix:partition}/notes                               a hash of what went wrong
     {prefix:partition}:space:section                       a hash of that section's fields
-    {prefix:partition}:space:sets:model:side:class         a bitmap
+    {prefix:partition}:space:section:field                 a bitmap, or a page of an array
 
 The space's name is percent-encoded, so it holds no colon and cannot reach another's keys.
 """
@@ -26,8 +26,8 @@ from stream_app.service.cache.layout import (
     NO_SPACE,
     NOTES,
     SAVING,
-    SETS,
     STAMP,
+    has_spans,
     stamping,
 )
 from stream_app.service.ports import Fields, Query, Stale, Update
@@ -67,7 +67,7 @@ class RedisCache:
                 key = self._key(partition, space, section)
                 if names is None:
                     multi.hgetall(key)
-                elif section != SETS:
+                elif not has_spans(section):
                     multi.hmget(key, names)
                 elif names:
                     multi.mget([f"{key}:{name}" for name in names])
@@ -136,11 +136,17 @@ class RedisCache:
 
     @staticmethod
     def _queue(multi: Any, key: str, update: Update) -> None:
-        if update.section == SETS:
+        if has_spans(update.section):
             if update.dropped:
                 multi.unlink(*(f"{key}:{name}" for name in update.dropped))
-            if update.put:
-                multi.mset({f"{key}:{name}": bits for name, bits in update.put.items()})
+            whole = {}
+            for name, value in update.put.items():
+                if name not in update.spans:
+                    whole[f"{key}:{name}"] = value
+                for start, stop in update.spans.get(name, ()):
+                    multi.setrange(f"{key}:{name}", start, bytes(value[start:stop]))
+            if whole:
+                multi.mset(whole)
             return
         if update.dropped:
             multi.hdel(key, *update.dropped)
@@ -166,15 +172,16 @@ def _in_pieces(updates: Sequence[Update]) -> Iterator[list[Update]]:
     """In their order, so that the last piece has the new stamp."""
     piece: list[Update] = []
     size = 0
-    for space, section, put, dropped in updates:
+    for space, section, put, dropped, spans in updates:
         fields: dict[str, bytes | memoryview] = {}
         for name, value in put.items():
             if size > _PIECE_BYTES:
-                yield [*piece, Update(space, section, fields)]
+                yield [*piece, Update(space, section, fields, (), spans)]
                 piece, fields, size = [], {}, 0
             fields[name] = value
-            size += len(space) + len(name) + len(value) + _FIELD_BYTES
-        piece.append(Update(space, section, fields, dropped))
+            for start, stop in spans.get(name) or [(0, len(value))]:
+                size += len(space) + len(name) + stop - start + _FIELD_BYTES
+        piece.append(Update(space, section, fields, dropped, spans))
     yield piece
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from stream_app.contract import FORMAT
+from stream_app.contract import STORED_FORMAT
 from stream_app.errors import Unavailable, quoted
 from stream_app.service.cache.layout import DIRECTORY, NO_SPACE, NOTES, STAMP
 from stream_app.service.ports import Fields, Message, Page, Query, Record, Stale, Update
@@ -22,7 +22,7 @@ _SCHEMA = (
     """CREATE TABLE cache (
         space TEXT, section TEXT, field TEXT, value BLOB NOT NULL, UNIQUE (space, section, field)
     )""",
-    f"PRAGMA user_version = {FORMAT}",
+    f"PRAGMA user_version = {STORED_FORMAT}",
 )
 _PAGE_BYTES, _PAGE_RECORDS = 4 << 20, 1000
 _POLL_SECONDS = 0.02
@@ -106,7 +106,7 @@ class Database:
                 _patiently(connection, "BEGIN IMMEDIATE")
                 for statement in () if _format(connection) else _SCHEMA:
                     connection.execute(statement)
-        if _format(connection) > FORMAT:
+        if _format(connection) > STORED_FORMAT:
             raise sqlite3.DatabaseError("it was written by a later release")
 
 
@@ -175,6 +175,9 @@ class SqliteLog:
 
     def append(self, table: str, messages: Iterable[Message | Record]) -> None:
         with self._database.transaction(writing=True) as sql:
+            if _format(sql) < STORED_FORMAT:
+                # An earlier release would misread what follows.
+                sql.execute(f"PRAGMA user_version = {STORED_FORMAT}")
             numbered = enumerate(messages, self.end(table))
             rows = ((position, each.key, each.value) for position, each in numbered)
             sql.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
@@ -214,7 +217,8 @@ class SqliteCache:
 
 
 def _update(sql: sqlite3.Connection, update: Update) -> None:
-    space, section, put, dropped = update
+    """SQLite itself writes only those of a value's pages that differ."""
+    space, section, put, dropped, _ = update
     sql.executemany(
         "DELETE FROM cache WHERE space = ? AND section = ? AND field = ?",
         ((space, section, field) for field in dropped),

@@ -19,7 +19,8 @@ class Follower:
         self._space, self._after = space, after if isinstance(after, int) else after.version
         self._version, self._ids = 0, Ids.counting(0)
         if isinstance(after, Snapshot):
-            self._version, self._ids = after.version, after.approximations.ids
+            ids = after.approximations.ids
+            self._version, self._ids = after.version, Ids(ids.numbered, ids.named)
 
     def __call__(self, event: Event) -> Changed | None:
         if event["type"] != "changed":
@@ -38,7 +39,7 @@ class Follower:
         if numbered:
             self._ids = Ids.counting(numbered)
         if named:
-            self._ids = self._ids.extended(text_of(named))
+            self._ids.extend(text_of(named))
 
     def _spelled(self, event: Event) -> Event:
         if event["encoding"] != "roaring":

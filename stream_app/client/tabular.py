@@ -10,9 +10,8 @@ from stream_app.client.loading import split_options
 from stream_app.contract.outcomes import Changed, Duplicate
 from stream_app.core.analysis.results import Candidate
 from stream_app.core.change import Change
-from stream_app.core.relations.equivalence.granules import EquivalenceClasses
-from stream_app.core.relations.equivalence.keys import as_list
 from stream_app.core.space import Space
+from stream_app.core.table.exporting import to_arrow
 from stream_app.errors import BadInput, quoted
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.tables.objects import read_ids
@@ -90,9 +89,13 @@ def new_categories(space: Space, rows: Rows) -> list[str]:
     notes = []
     for name, column, values in text_columns(rows):
         structure = space.state.structures.get(name)
-        if structure and isinstance(granules := structure.granules, EquivalenceClasses):
-            keys = dict(zip(structure.description["columns"], granules.keys, strict=True))
-            known = set(as_list(keys[column]))
+        if structure and column in structure.description["columns"]:
+            stored = structure.columns[structure.description["columns"].index(column)]
+            known = set(
+                to_arrow(space.state.columns[stored], space.state.population.selection())
+                .unique()
+                .to_pylist()
+            )
             if new := [value for value in values.dictionary.to_pylist() if value not in known]:
                 notes.append(f"Column {quoted(column)} has values new to the space: {listed(new)}.")
     if len(notes) > _COLUMNS_NOTED:

@@ -1,7 +1,9 @@
 """What travels on the two topics: commands, outcomes, and their encodings."""
 
-# The version of events and of everything stored. Each later release reads all earlier ones.
+# The version of the events, and of what readers of Redis see.
 FORMAT = 1
+# The version of a log as it is stored. Each later release reads all earlier ones.
+STORED_FORMAT = 2
 
 # Leaves room for the key and the headers under a broker's default limit of a mebibyte.
 MESSAGE_BYTES = 950_000

@@ -20,7 +20,7 @@ from stream_app.errors import BadInput, Code, Refusal, quoted
 Path = tuple[str, ...]
 
 # How many names lie between each field that holds columns and the columns themselves.
-_COLUMN_DEPTH = {"objects": 0, "decision": 0, "columns": 1, "structures": 2}
+_COLUMN_DEPTH = {"objects": 0, "decision": 0, "remove": 0, "columns": 1, "structures": 2}
 _JSON_SCALARS = {str, int, float, bool, NoneType}
 
 
@@ -49,6 +49,8 @@ def encode(command: Mapping[str, Any], shortest_for_arrow: int = 1000) -> bytes:
     if isinstance(labels := fields.get("labels"), Mapping):
         values = orjson.loads(_as_json(("labels",), list(labels.values())))
         fields["labels"] = dict(zip(labels, values, strict=True))
+    if isinstance(records := fields.get("records"), list):
+        fields["records"] = orjson.Fragment(_records_as_json(records))
     columns = {path: _plain(path, column) for path, column in columns_of(fields)}
     lengths = set(map(len, columns.values()))
     long_and_even = len(lengths) == 1 and min(lengths) >= shortest_for_arrow
@@ -145,6 +147,25 @@ def _as_json(path: Path, column: Any) -> bytes:
                 return text
     _require_cells(path, column)
     return orjson.dumps(cells)
+
+
+def _records_as_json(records: list[Any]) -> bytes:
+    with suppress(TypeError):
+        text = orjson.dumps(records, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        if b"null" not in text or not any(map(math.isinf, _floats_in(records))):
+            return text
+    return b"[%b]" % b",".join(map(_record_as_json, records))
+
+
+def _record_as_json(record: Any) -> bytes:
+    """Cell by cell, for values of NumPy or pandas, and to name one that is no value."""
+
+    def written(path: Path, value: Any) -> Any:
+        if isinstance(value, Mapping) and len(path) < 3:
+            return {str(name): written((*path, str(name)), each) for name, each in value.items()}
+        return orjson.Fragment(_as_json(path[1:] or path, [value])[1:-1])
+
+    return orjson.dumps(written(("record",), record))
 
 
 def _require_cells(path: Path, column: Any) -> None:

@@ -1,11 +1,20 @@
-"""The seven commands. Cells stay as they arrived; the core checks them, naming the object."""
+"""The commands. Cells stay as they arrived; the core checks them, naming the object."""
 
 from typing import Annotated, Any, Literal
 
 import pyarrow as pa
-from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
+from pydantic import (
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainValidator,
+    Tag,
+    TypeAdapter,
+    WithJsonSchema,
+    model_validator,
+)
 
-from stream_app.core.inputs.validation import Name, Strict, parse
+from stream_app.core.inputs.validation import BY_COLUMN, FOR_ALL, Name, Strict, parse
 from stream_app.core.limits import LONGEST_NAME
 from stream_app.core.relations.equivalence import Bins, Edges
 from stream_app.core.relations.kinds import AnyRelation
@@ -19,6 +28,16 @@ def _list_or_arrow(value: object) -> object:
     return value
 
 
+def _a_list(value: object) -> object:
+    if not isinstance(value, list):
+        raise ValueError("Input should be a list")
+    return value
+
+
+def _brings_values(columns: object) -> str:
+    return FOR_ALL if isinstance(columns, list) else BY_COLUMN
+
+
 def _column_of(cell: dict[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"type": "array", "items": cell})
 
@@ -27,10 +46,24 @@ _ID = {"type": ["string", "integer", "boolean"], "minLength": 1, "maxLength": LO
 _LABEL = _ID | {"type": ["string", "integer", "boolean", "null"]}
 _INTERVAL = {"type": "array", "items": {"type": ["number", "null"]}, "minItems": 2, "maxItems": 2}
 _CELL = {"anyOf": [{"type": ["string", "number", "boolean", "null"]}, _INTERVAL]}
+_RECORD = {
+    "type": "object",
+    "properties": {
+        "object": _ID,
+        "values": {"type": "object", "additionalProperties": _CELL},
+        "label": _LABEL,
+        "remove": {"type": "boolean"},
+    },
+    "required": ["object"],
+    "additionalProperties": False,
+}
 
 Objects = Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_ID)]
 Decision = Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_LABEL)]
 Columns = dict[Name, Annotated[Any, PlainValidator(_list_or_arrow), _column_of(_CELL)]]
+Flags = Annotated[Any, PlainValidator(_list_or_arrow), _column_of({"type": ["boolean", "null"]})]
+Records = Annotated[Any, PlainValidator(_a_list), _column_of(_RECORD)]
+Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
 Encoding = Literal["ids", "roaring"]
 
 
@@ -43,6 +76,9 @@ class _Addressed(Strict):
         lt=2**63,
         description="Reject unless the space is at this version, which is 0 before it exists.",
     )
+    time: Time | None = Field(
+        default=None, description="In an imported log, when the command was accepted originally."
+    )
 
 
 class CreateSpace(_Addressed, Settings):
@@ -54,12 +90,19 @@ class CreateSpace(_Addressed, Settings):
     encoding: Encoding = Field(
         default="ids", description="How events name objects: by id, or as bitmaps of positions."
     )
+    id_column: Name | None = Field(default=None, description="Where tables have the ids.")
+    decision_column: Name | None = Field(default=None, description="Where they have the labels.")
 
 
 class PutStructure(_Addressed):
     name: Name = Field(description="The structure's name.")
-    columns: Columns = Field(
-        min_length=1, description="By column name, a value for each object in position order."
+    columns: Annotated[
+        Annotated[Columns, Field(min_length=1), Tag(BY_COLUMN)]
+        | Annotated[list[Name], Field(min_length=1), Tag(FOR_ALL)],
+        Discriminator(_brings_values),
+    ] = Field(description="Values by column name, or the names of columns that the space has.")
+    objects: Objects | None = Field(
+        default=None, description="Whose values these are. Left out, everyone's in position order."
     )
     relation: AnyRelation | None = Field(
         default=None, description="Left out, it is equivalence, and fractions are rejected."
@@ -71,15 +114,18 @@ class PutStructure(_Addressed):
         default=None, ge=1, lt=2**63, description="Reject if objects changed after this version."
     )
     chosen_edges: dict[Name, Edges] | None = Field(
-        default=None, description="In an imported log, the edges that `count` chose originally."
+        default=None, description="In a log exported in format 1, the edges that `count` chose."
+    )
+    chosen: AnyRelation | None = Field(
+        default=None, description="In an imported log, the relation that was recorded originally."
     )
 
     def relation_asked_for(self) -> AnyRelation | None:
-        if self.chosen_edges is None:
-            return self.relation
+        if self.chosen is not None or self.chosen_edges is None:
+            return self.chosen or self.relation
         if not isinstance(self.relation, Bins):
             raise Refusal(Code.INVALID, "chosen_edges needs a relation of the kind bins")
-        return Bins(edges=self.chosen_edges)
+        return Bins(edges=self.chosen_edges, missing=self.relation.missing)
 
 
 class AddStructure(PutStructure):
@@ -92,6 +138,9 @@ class ReplaceStructure(PutStructure):
     """Give a structure new columns or a new relation."""
 
     type: Literal["replace_structure"]
+    keep_relation: bool = Field(
+        default=False, description="With no relation, columns of the same names keep theirs."
+    )
 
 
 class RemoveStructure(_Addressed):
@@ -128,6 +177,24 @@ class RemoveObjects(_Addressed):
     objects: Objects = Field(description="Their ids, in any order.")
 
 
+class Upsert(_Addressed):
+    """Add, change and remove objects by id, as `records`, or as `objects` with columns."""
+
+    type: Literal["upsert"]
+    records: Records | None = Field(default=None, description="Only their net effect counts.")
+    objects: Objects | None = Field(default=None, description="An id for each row.")
+    columns: Columns = Field(default_factory=dict, description="By column, a value for each row.")
+    decision: Decision | None = Field(default=None, description="A label for each row.")
+    remove: Flags | None = Field(default=None, description="True removes the row's object.")
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> "Upsert":
+        by_column = self.columns or self.decision is not None or self.remove is not None
+        if (self.records is None) == (self.objects is None) or (by_column and self.objects is None):
+            raise ValueError("give either records, or objects with columns, decision and remove")
+        return self
+
+
 Command = Annotated[
     CreateSpace
     | AddStructure
@@ -135,7 +202,8 @@ Command = Annotated[
     | RemoveStructure
     | LabelObjects
     | AddObjects
-    | RemoveObjects,
+    | RemoveObjects
+    | Upsert,
     Field(discriminator="type"),
 ]
 COMMAND: TypeAdapter[Command] = TypeAdapter(Command, config=ConfigDict(defer_build=True))

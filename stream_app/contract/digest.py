@@ -13,12 +13,19 @@ from xxhash import xxh3_64_intdigest, xxh3_128
 
 from stream_app.contract.codec import columns_of
 from stream_app.contract.commands import Command
-from stream_app.core.inputs.cells import BadCell, Categories, Cells, Intervals, read_cells
+from stream_app.core.inputs.cells import (
+    BadCell,
+    Categories,
+    Intervals,
+    is_all_missing,
+    read_cells,
+)
 from stream_app.core.kernels.arrow import buffers_of
 from stream_app.core.objects.naming import as_text
 
-_NOT_CONTENT = {"id", "expected_version", "objects_as_of", "chosen_edges"}
-_COLUMN_FIELDS = {"objects", "decision", "columns", "structures"}
+_NOT_CONTENT = {"id", "expected_version", "objects_as_of", "chosen_edges", "chosen", "time"}
+_NOT_CONTENT |= {"keep_relation", "id_column", "decision_column"}
+_COLUMN_FIELDS = {"objects", "decision", "remove", "columns", "structures"}
 
 
 def digest(command: Command) -> str | None:
@@ -26,6 +33,12 @@ def digest(command: Command) -> str | None:
     hasher = xxh3_128()
     try:
         fields = command.model_dump(exclude=_NOT_CONTENT | _COLUMN_FIELDS)
+        # Format 1 had none of these, and its digests must stay as they were.
+        for holder, name in ((fields, "classes"), (fields.get("relation") or {}, "missing")):
+            if holder.get(name) is None:
+                holder.pop(name, None)
+        if isinstance(followed := vars(command).get("columns"), list):
+            fields["columns"] = followed
         hasher.update(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS))
         for path, column in sorted(columns_of(vars(command)), key=lambda entry: entry[0]):
             hasher.update(orjson.dumps([path, len(column)]))
@@ -43,18 +56,10 @@ def _ids(column: Any) -> Iterator[np.ndarray]:
     yield text[bounds[0] :]
 
 
-def _is_all_missing(cells: Cells) -> bool:
-    """Such a column has a type in Arrow and none in JSON."""
-    if isinstance(cells, Intervals):
-        return bool(np.isnan(cells.ends).all())
-    if isinstance(cells, Categories):
-        return not np.array([value is not None for value in cells.values], bool)[cells.codes].any()
-    return not len(cells) or (cells.missing is not None and bool(cells.missing.all()))
-
-
 def _cells(column: Any) -> Iterator[np.ndarray]:
     cells = read_cells(column)
-    if _is_all_missing(cells):
+    # Such a column has a type in Arrow and none in JSON.
+    if is_all_missing(cells):
         return
     if isinstance(cells, Intervals):
         yield cells.ends

@@ -67,6 +67,9 @@ class _Outcome(_Published):
     space: str | None
     version: int | None
     cause: Cause
+    time: str | None = Field(
+        default=None, description="When it was decided, in UTC. The first release gave none."
+    )
 
     def published(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
@@ -80,6 +83,9 @@ class ChangedHead(_Outcome):
     version: int = Field(description="How many commands the space has accepted, with this one.")
     encoding: Encoding = Field(description="The space's encoding, which never changes.")
     structure: Description | None = Field(default=None, description="If added or replaced.")
+    renamed: dict[str, dict[str, str]] = Field(
+        default_factory=dict, description="By structure, columns that now have names of their own."
+    )
 
 
 class Changed(ChangedHead):

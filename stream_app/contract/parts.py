@@ -87,6 +87,11 @@ def _objects(members: Members, as_roaring: bool) -> Iterator[Event]:
 
 
 def _bitmaps(members: Members) -> Iterator[bytes]:
+    if members.among is not None:
+        for start in range(0, len(members.positions), IDS_AT_ONCE):
+            some = members.positions[start : start + IDS_AT_ONCE]
+            yield b'"%b"' % roaring.encode_positions(some).encode()
+        return
     bits = members.bits
     for first in range(0, len(bits), _PIECE_WORDS):
         piece = bits[first : first + _PIECE_WORDS]

@@ -39,6 +39,8 @@ def id_lists(members: Members, most_bytes: int) -> Iterator[bytes]:
     bits, ids = members.bits, members.ids
     for first in range(0, len(bits), _WORDS_AT_ONCE):
         positions, offset = positions_of(bits[first : first + _WORDS_AT_ONCE]), WORD * first
+        if members.among is not None:
+            positions, offset = members.among[positions + offset], 0
         for start in range(0, len(positions), IDS_AT_ONCE):
             some = positions[start : start + IDS_AT_ONCE]
             if len(some) < _FEW_IDS:

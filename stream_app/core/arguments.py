@@ -1,16 +1,22 @@
 """What a Python caller may pass, in the form that a command has."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from stream_app.core.description import Description
 from stream_app.core.inputs.forms import python_cell
 from stream_app.core.inputs.validation import NAME, parse
+from stream_app.core.kernels.bits import Bits
 from stream_app.core.relations.kinds import RELATION
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.settings import SETTINGS, Settings
 from stream_app.errors import Code, Refusal, quoted
+
+if TYPE_CHECKING:
+    from stream_app.core.objects.ids import Ids
 
 
 def named_columns(columns: Any, default_name: str) -> Mapping[str, Any]:
@@ -49,9 +55,75 @@ def ids_and_labels(labels: Any) -> tuple[list[Any], list[Any]]:
     return [id for id, _ in pairs], [label for _, label in pairs]
 
 
-def checked_settings(beta: float, min_support: int, models: Sequence[str]) -> Settings:
+def checked_settings(
+    beta: float, min_support: int, models: Sequence[str], classes: Iterable[Any] | None = None
+) -> Settings:
     names = [models] if isinstance(models, str) else models
-    return parse(SETTINGS, as_json({"beta": beta, "min_support": min_support, "models": names}))
+    allowed = classes if classes is None or isinstance(classes, str) else list(classes)
+    given = {"beta": beta, "min_support": min_support, "models": names, "classes": allowed}
+    return parse(SETTINGS, as_json(given))
+
+
+def upsert_fields(
+    given: Any, id: str | None, decision: str | None, known_columns: Container[str]
+) -> dict[str, Any]:
+    """The fields of an `upsert`, from records or from a table."""
+    is_table = isinstance(given, Mapping) or hasattr(given, "columns")
+    if isinstance(given, Mapping) and id is None and isinstance(given.get("object"), str | int):
+        return {"records": [given]}
+    if not is_table:
+        if id is not None or decision is not None:
+            raise Refusal(
+                Code.INVALID, "id and decision name a table's columns, and these are records"
+            )
+        if not isinstance(given, Iterable) or isinstance(given, str | bytes):
+            raise Refusal(Code.INVALID, "upsert takes a list of records, or a table")
+        return {"records": given if isinstance(given, list) else list(given)}
+    columns, index = dict(named_columns(given, "")), own_index(given)
+    for name in (id, decision):
+        if name is not None and name not in columns and name != getattr(index, "name", None):
+            raise Refusal(Code.INVALID, f"the table has no column {quoted(name)}")
+    objects = columns.pop(id or "object", index)
+    if objects is None:
+        raise Refusal(Code.INVALID, "the table names no objects; give id=, the column of their ids")
+    if decision is None and "label" not in known_columns:
+        decision = "label"
+    labels = {"decision": columns.pop(decision)} if decision in columns else {}
+    return {"objects": objects, "columns": columns, **labels}
+
+
+def own_index(columns: Any) -> Any:
+    """The pandas index of a table or of some columns, as a column. None for the default one."""
+    parts = columns.values() if isinstance(columns, Mapping) else [columns]
+    found = [part.index for part in parts if hasattr(getattr(part, "index", None), "to_series")]
+    if any(not index.equals(found[0]) for index in found[1:]):
+        raise Refusal(Code.INVALID, "the columns' pandas indexes differ; put them in one DataFrame")
+    if not found or found[0].nlevels > 1:
+        return None
+    index = found[0]
+    counts_from_zero = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    return None if counts_from_zero and index.name is None else index.to_series()
+
+
+def ids_in_index(columns: Any, ids: "Ids", present: Bits) -> Any:
+    """The objects that a pandas index names, or None if the values go by position."""
+    from stream_app.core.inputs.cells import BadCell
+    from stream_app.core.objects.naming import as_text
+
+    # Among default ids, the numbers of a filtered frame's index would be off by one.
+    if len(ids) == ids.numbered or (index := own_index(columns)) is None:
+        return None
+    try:
+        named = as_text(index).fill_null("")
+    except BadCell:
+        return None
+    unknown = np.flatnonzero(ids.find(named, present) < 0)
+    if 0 < len(unknown) < len(named):
+        mixed = f"the index has ids of the space, and also {quoted(named[unknown[0]].as_py())}"
+        raise Refusal(
+            Code.UNKNOWN_OBJECT, f"{mixed}; drop those rows, or reset the index to go by position"
+        )
+    return None if len(unknown) else named
 
 
 def checked_relation(relation: Mapping[str, Any] | None) -> Relation | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from stream_app.core.approximation.measures import Measures
 from stream_app.core.description import Description
+from stream_app.core.kernels.bits import Positions
 from stream_app.core.objects.ids import Members
 
 
@@ -26,9 +27,9 @@ class SetChange:
 
 @dataclass
 class Change:
-    """`sets` lists only sets that changed, and `structures` the ones that were judged again.
+    """`sets` lists only sets that changed. `described` is a structure that was added or replaced.
 
-    `described` is the structure that was added or replaced.
+    `renamed` has, by structure, the columns that `add_objects` has put under names of their own.
     """
 
     sets: list[SetChange]
@@ -37,3 +38,11 @@ class Change:
     joined: Members | None = None
     left: Members | None = None
     described: Description | None = None
+    renamed: dict[str, dict[str, str]] = field(default_factory=dict)
+    # What it touched, for whoever keeps a copy: the structures that were `judged` again, the
+    # positions that were `edited` and the columns `written` there, and those that were `revoted`,
+    # which None says of all.
+    judged: list[str] = field(default_factory=list, repr=False)
+    edited: Positions | None = field(default=None, repr=False, compare=False)
+    written: set[str] = field(default_factory=set, repr=False)
+    revoted: Positions | None = field(default=None, repr=False, compare=False)

@@ -1,11 +1,13 @@
 """The settings of a space, with their ranges."""
 
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, TypeAdapter
 
 from stream_app.core.approximation.models import MODELS, PAPER_MODELS, model_named
-from stream_app.core.inputs.validation import Strict
+from stream_app.core.inputs.validation import Name, Strict
+from stream_app.core.objects.spelling import spelled
 
 
 def _in_range(name: str) -> str:
@@ -30,6 +32,18 @@ class Settings(Strict):
     models: Annotated[list[ModelName], AfterValidator(_distinct)] = Field(
         default=PAPER_MODELS, min_length=1, max_length=8
     )
+    classes: list[Name | int | bool] | None = Field(
+        default=None, max_length=10_000, description="The labels that are allowed, if not all."
+    )
+
+    @cached_property
+    def class_names(self) -> list[str] | None:
+        names = dict.fromkeys(filter(None, map(spelled, self.classes or ())))
+        return None if self.classes is None else list(names)
+
+    @cached_property
+    def allowed(self) -> frozenset[str] | None:
+        return None if self.class_names is None else frozenset(self.class_names)
 
 
 SETTINGS: TypeAdapter[Settings] = TypeAdapter(Settings)

@@ -1,6 +1,6 @@
 """The engine alone, in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any, Self
 
@@ -21,6 +21,9 @@ from stream_app.core.change import Change
 from stream_app.core.description import Description
 from stream_app.core.limits import LIMITS
 from stream_app.core.state import State
+from stream_app.core.steps.structures import kept_relation
+from stream_app.core.table.exporting import to_arrow
+from stream_app.core.table.records import rows_of
 from stream_app.errors import Code, Refusal, quoted
 
 Label = str | int
@@ -47,10 +50,10 @@ class Space(SetsView):
         objects: Any = None,
         models: Sequence[str] = PAPER_MODELS,
         min_support: int = 1,
+        classes: Iterable[Label] | None = None,
     ) -> None:
-        step = steps.CreateSpace(
-            arguments.checked_settings(beta, min_support, models), objects, decision
-        )
+        settings = arguments.checked_settings(beta, min_support, models, classes)
+        step = steps.CreateSpace(settings, objects, decision)
         _run(step)
         self.state = step.state
 
@@ -60,12 +63,41 @@ class Space(SetsView):
         space.state = state
         return space
 
-    def add(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
-        """Add a structure of one column, or of several given as a mapping by name."""
-        return _run(self._put(name, columns, relation, replacing=False))
+    def upsert(self, records: Any, id: str | None = None, decision: str | None = None) -> Change:
+        """Add, change and remove objects by id, from records or from a table.
 
-    def replace(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
-        return _run(self._put(name, columns, relation, replacing=True))
+        A record is {"object": id, "values": {column: value}, "label": label}, with whichever of
+        the last two has changed, or {"object": id, "remove": True}. In a table, `id` and `decision`
+        name those two columns. They default to "object", or a pandas index, and to "label".
+        """
+        fields = arguments.upsert_fields(records, id, decision, self.state.columns)
+        return _run(steps.Upsert(self.state, rows_of(**fields)))
+
+    def add(
+        self,
+        name: str,
+        columns: Any = None,
+        relation: Mapping[str, Any] | None = None,
+        objects: Any = None,
+        using: Sequence[str] | None = None,
+    ) -> Change:
+        """Add a structure of one column, or of several given as a mapping by name.
+
+        The values are those of `objects`, or of the ids in a pandas index, or else everyone's in
+        order. In place of values, `using` names columns that the space has.
+        """
+        return _run(self._put(name, columns, relation, False, objects, using))
+
+    def replace(
+        self,
+        name: str,
+        columns: Any = None,
+        relation: Mapping[str, Any] | None = None,
+        objects: Any = None,
+        using: Sequence[str] | None = None,
+    ) -> Change:
+        """Without a relation, columns of the same names keep theirs, with its edges."""
+        return _run(self._put(name, columns, relation, True, objects, using))
 
     def remove(self, name: str) -> Change:
         return _run(steps.RemoveStructure(self.state, arguments.checked_name("structure", name)))
@@ -79,11 +111,11 @@ class Space(SetsView):
         return _run(steps.AddObjects(self.state, objects, decision, rows))
 
     def remove_objects(self, objects: Any) -> Change:
-        return _run(steps.RemoveObjects(self.state, objects))
+        return _run(steps.remove_objects(self.state, objects))
 
     def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
         """Set labels by object id. `None` takes one back."""
-        return _run(steps.LabelObjects(self.state, *arguments.ids_and_labels(labels)))
+        return _run(steps.label_objects(self.state, *arguments.ids_and_labels(labels)))
 
     @property
     def approximations(self) -> Approximations:
@@ -100,6 +132,18 @@ class Space(SetsView):
     @property
     def structures(self) -> dict[str, Description]:
         return {name: structure.description for name, structure in self.state.structures.items()}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The kind of each column, by the name that records use."""
+        return {name: self.state.columns[name].kind for name in self.state.readings}
+
+    def values(self) -> pa.Table:
+        """The column "object", and then each of `columns`."""
+        state, present = self.state, self.state.population.selection()
+        values = [to_arrow(state.columns[name], present) for name in state.readings]
+        ids = self.approximations.objects.to_arrow()
+        return pa.Table.from_arrays([ids, *values], ["object", *state.readings])
 
     def measures(self, model: str | None = None) -> Measures:
         return self.state.measures()[self.state.approximations.model(model)]
@@ -119,17 +163,25 @@ class Space(SetsView):
 
         The columns are "object", "class", "reason" (for no class), and "votes/class" for each.
         """
-        return classify(
-            self.state, arguments.named_rows(structures, self.structures), objects, model
-        )
+        rows = arguments.named_rows(structures, self.structures)
+        if objects is None and (index := arguments.own_index(structures)) is not None:
+            objects = index.astype(str)
+        return classify(self.state, rows, objects, model)
 
     def explain(self, object: Label) -> Explanation:
         """An object's regions, and each structure's votes with the counts behind them."""
         return explain(self.state, object)
 
-    def what_if(self, name: str, columns: Any, relation: Mapping[str, Any] | None = None) -> Change:
+    def what_if(
+        self,
+        name: str,
+        columns: Any = None,
+        relation: Mapping[str, Any] | None = None,
+        objects: Any = None,
+        using: Sequence[str] | None = None,
+    ) -> Change:
         """What `add` would return."""
-        return self.of(scratch_copy(self.state)).add(name, columns, relation)
+        return self.of(scratch_copy(self.state)).add(name, columns, relation, objects, using)
 
     def rank(
         self,
@@ -177,12 +229,30 @@ class Space(SetsView):
         return f"<table><caption>{escape(repr(self)[1:-1])}</caption>{''.join(rows)}</table>"
 
     def _put(
-        self, name: str, columns: Any, relation: Mapping[str, Any] | None, replacing: bool
+        self,
+        name: str,
+        columns: Any,
+        relation: Mapping[str, Any] | None,
+        replacing: bool,
+        objects: Any = None,
+        using: Sequence[str] | None = None,
     ) -> steps.PutStructure:
-        named = arguments.named_columns(columns, arguments.checked_name("structure", name))
-        return steps.PutStructure(
-            self.state, name, named, arguments.checked_relation(relation), {}, replacing
-        )
+        state, population = self.state, self.state.population
+        arguments.checked_name("structure", name)
+        named: Mapping[str, Any] | list[str]
+        if using is None:
+            named = arguments.named_columns(columns, name)
+            if objects is None:
+                objects = arguments.ids_in_index(columns, population.ids, population.present)
+        elif columns is None:
+            followed = [using] if isinstance(using, str) else using
+            named = [arguments.checked_name("column", column) for column in followed]
+        else:
+            raise Refusal(Code.INVALID, "give either columns of values, or the names in using")
+        chosen = arguments.checked_relation(relation)
+        if replacing and chosen is None:
+            chosen = kept_relation(state, name, named)
+        return steps.PutStructure(state, name, named, chosen, {}, replacing, objects)
 
 
 def _candidate(name: str, given: object) -> tuple[Any, Any]:

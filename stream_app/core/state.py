@@ -1,15 +1,16 @@
 """A space's state and every transition of it. The input has been checked, so none can refuse.
 
 - A new structure is folded in by Theorems 5 to 8, without a look at the others.
-- The theorems cannot be undone. So when votes are taken back or change, the words of objects
-  that this can touch are folded again from all structures, and the rest is left alone.
+- The theorems cannot be undone. So when a structure goes or changes, all are folded again.
+- When objects change, only they and those whose votes that flips are decided again.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from stream_app.core.approximation.fold import Fold
@@ -18,25 +19,34 @@ from stream_app.core.approximation.sets import Approximations
 from stream_app.core.approximation.verdicts import Verdicts
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.change import Change, SetChange
-from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Integers, Positions, flip
+from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Positions
 from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
 from stream_app.core.objects.ids import Members
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.settings import Settings
 from stream_app.core.structure import Structure
+from stream_app.core.table.columns import Column, Reading
 
 _NO_BITS = np.empty(0, np.uint64)
+# Past this share of the objects, folding whole words is quicker than deciding them one by one.
+_SHARE_DECIDED_ALONE = 8
+_ALWAYS_ALONE, _MOST_VOTES_TALLIED = 256, 1 << 24
 
 
 @dataclass
 class State:
-    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap."""
+    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap.
+
+    `put_away` names the columns that the space has, but that their keeper has taken from `columns`.
+    """
 
     settings: Settings
     population: Population
     structures: dict[str, Structure]
     fold: Fold
     sizes: dict[str, NDArray[np.int64]]
+    columns: dict[str, Column] = field(default_factory=dict)
+    put_away: set[str] = field(default_factory=set)
 
     @classmethod
     def empty(cls, settings: Settings, population: Population) -> "State":
@@ -49,16 +59,35 @@ class State:
     def rule(self) -> Rule:
         return Rule.of(self.settings.beta, self.settings.min_support)
 
+    @cached_property
+    def readings(self) -> dict[str, frozenset[Reading]]:
+        """By column, what its structures make of it."""
+        found: dict[str, frozenset[Reading]] = {}
+        for each in self.structures.values():
+            for name, stored in zip(each.description["columns"], each.columns, strict=True):
+                found[stored] = found.get(stored, frozenset()) | {each.relation.reading(name)}
+        return found
+
     @property
     def approximations(self) -> Approximations:
         return Approximations.of(self.population, self.fold.sets, bool(self.structures))
 
-    def verdicts(self, structure: Structure) -> Verdicts:
-        return structure.verdicts(len(self.population.classes), self.rule)
+    def has_column(self, name: str) -> bool:
+        return name in self.columns or name in self.put_away
 
-    def votes(self, structure: Structure, words: Positions | None = None) -> Bits:
-        """Bits by side, class and word, for all words or for these."""
-        return self.verdicts(structure).spread(*self._codes(structure, words))
+    def columns_of(self, structure: Structure) -> list[Column]:
+        return [self.columns[name] for name in structure.columns]
+
+    def conditions(self, structure: Structure, granules: Positions) -> pa.LargeStringArray:
+        names = structure.description["columns"]
+        return structure.granules.conditions(names, self.columns_of(structure), granules)
+
+    def verdicts(self, structure: Structure) -> Verdicts:
+        return structure.verdicts(len(self.population.classes))
+
+    def votes(self, structure: Structure) -> Bits:
+        """Bits by side, class and word."""
+        return self.verdicts(structure).spread(structure.granules.codes, self.population.present)
 
     def measures(self) -> dict[str, Measures]:
         population = self.population
@@ -71,76 +100,104 @@ class State:
             name: measure_structure(classes, self.structures[name].sizes, objects) for name in names
         }
 
-    def add(self, name: str, structure: Structure) -> Change:
+    def add(self, name: str, structure: Structure, columns: Mapping[str, Column]) -> Change:
+        """`columns` are those that it brings anew, or needs in another form."""
         before, changes = dict(self.fold.sets), list[SetChange]()
-        flips = self.fold.include(self._cast(structure, None))
-        self.structures[name] = structure
+        flips = self.fold.include(self._cast(structure))
+        self.restructure({name: structure}, columns)
         self.fold.settle(self.population.present)
         for model, sets in self.fold.sets.items():
             if moved := flips[model]:
                 recount(sets, moved[0].rows, moved[1].rows, self.sizes[model])
                 changes += self._movements(model, moved)
             else:
-                self.sizes[model], classes = set_sizes(sets), self.population.classes
-                changes += self._differences(model, classes, before[model], sets, None)
-        return Change(changes, self.measures(), self.structure_measures([name]))
+                self.sizes[model] = set_sizes(sets)
+                changes += self._differences(model, before[model], sets)
+        return Change(changes, self.measures(), self.structure_measures([name]), judged=[name])
 
-    def replace(self, name: str, structure: Structure) -> Change:
-        differs = self.votes(self.structures[name]) != self.votes(structure)
-        self.structures[name] = structure
-        changes = self._refold(np.flatnonzero(differs.any(axis=(0, 1))), self.population.classes)
-        return Change(changes, self.measures(), self.structure_measures([name]))
+    def replace(self, structures: dict[str, Structure], columns: Mapping[str, Column]) -> Change:
+        """The others of these structures follow columns that the first overwrites."""
+        self.restructure(structures, columns)
+        changes, names = self._refold(self.population.classes), list(structures)
+        return Change(changes, self.measures(), self.structure_measures(names), judged=names)
 
     def remove(self, name: str) -> Change:
         del self.structures[name]
-        return Change(self._refold(None, self.population.classes), self.measures())
+        return self.replace({}, {})
 
-    def correct(self, move: Move, classes_before: list[str]) -> Change:
-        """Follow objects that join, leave or change their labels."""
+    def restructure(self, structures: dict[str, Structure], columns: Mapping[str, Column]) -> None:
+        """It leaves the sets alone."""
+        is_addition = bool(structures) and self.structures.keys().isdisjoint(structures)
+        self.structures |= structures
+        self.columns |= columns
+        vars(self).pop("readings", None)
+        for name in () if is_addition else self.columns.keys() - self.readings.keys():
+            del self.columns[name]
+
+    def expect_moves(self, most_classes: int) -> None:
+        """Called before any object or value changes."""
         population = self.population
-        population.follow(move)
+        for structure in self.structures.values():
+            # Granules of several columns are not used again once they have emptied.
+            if structure.granules.size > 4 * population.room + 65_536:
+                structure.granulate(self.columns_of(structure), population)
+            structure.expect_moves(len(population.classes), most_classes)
+
+    def follow(self, move: Move, written: set[str], classes_before: list[str]) -> Change:
+        """Follow objects whose labels and `written` columns have changed, or that come or go."""
+        population = self.population
         self.fold.widen(len(population.present))
-        moved = np.zeros_like(population.present)
-        flip(moved, move.positions)
-        if population.classes == classes_before and population.sizes[1:].all():
-            touched, classes = moved != 0, len(classes_before)
+        has_same_classes = population.classes == classes_before and population.sizes[1:].all()
+        most = max(_ALWAYS_ALONE, population.room // _SHARE_DECIDED_ALONE) * bool(has_same_classes)
+        most = min(most, _MOST_VOTES_TALLIED // (len(classes_before) + 1))
+        are_relabelled = move.before.tobytes() != move.after.tobytes()
+        revoted, judged, left = [move.positions], [], most - len(move.positions)
+        for name, structure in self.structures.items():
+            has_new_values = not written.isdisjoint(structure.columns)
+            if has_new_values or are_relabelled:
+                columns = self.columns_of(structure) if has_new_values else None
+                others = structure.follow(move, columns, population, max(left, 0))
+                judged.append(name)
+                if others is None:
+                    left = -1
+                elif len(others):
+                    revoted.append(others)
+                    left -= len(others)
+        if not has_same_classes:
+            new_label, judged = population.drop_empty_classes(), list(self.structures)
             for structure in self.structures.values():
-                before = structure.verdicts(classes, self.rule)
-                structure.granules.follow(move, population)
-                differing = structure.words_that_differ(before, structure.judge(classes, self.rule))
-                if differing is not None:
-                    touched |= differing
-            changes = self._refold(np.flatnonzero(touched), classes_before)
-        else:
-            self._follow_classes(move)
-            changes = self._refold(None, classes_before)
-        members = Members(population.ids, moved)
-        return Change(
-            changes,
-            self.measures(),
-            self.structure_measures(list(self.structures)),
-            joined=members if move.before is None else None,
-            left=members if move.after is None else None,
-        )
+                structure.relabel(new_label)
+        if left < 0 or not has_same_classes:
+            return Change(self._refold(classes_before), self.measures(), judged=judged)
+        positions = np.unique(np.concatenate(revoted)) if len(revoted) > 1 else np.sort(revoted[0])
+        changes = list(self._decide_again(positions))
+        return Change(changes, self.measures(), judged=judged, revoted=positions)
 
-    def _follow_classes(self, move: Move) -> None:
+    def _decide_again(self, positions: Positions) -> Iterator[SetChange]:
+        classes, words = len(self.population.classes), -(-len(positions) // WORD)
+        votes = np.zeros((2, classes + 1, words * WORD), np.uint16)
         for structure in self.structures.values():
-            structure.granules.follow(move, self.population)
-        new_label = self.population.drop_empty_classes()
+            structure.tally(positions, votes)
+        revised = self.fold.revise(positions, votes, self.population.present, self.sizes)
+        for model, before, after in revised:
+            yield from self._differences(model, before, after, positions)
+
+    def _refold(self, classes_before: list[str]) -> list[SetChange]:
+        population = self.population
+        # The old tally is the largest array by far, and is not needed again.
+        before, self.fold.tally = self.fold.sets, None
+        self.fold = Fold.empty(before, len(population.classes), len(population.present))
         for structure in self.structures.values():
-            if new_label is not None:
-                structure.granules.counts = structure.granules.counts.relabelled(new_label)
-            structure.judge(len(self.population.classes), self.rule)
+            self.fold.include(self._cast(structure))
+        self.fold.settle(population.present)
+        changes: list[SetChange] = []
+        for model, after in self.fold.sets.items():
+            self.sizes[model] = set_sizes(after)
+            changes += self._differences(model, before[model], after, None, classes_before)
+        return changes
 
-    def _cast(self, structure: Structure, words: Positions | None) -> Planes:
-        return self.verdicts(structure).cast(*self._codes(structure, words))
-
-    def _codes(self, structure: Structure, words: Positions | None) -> tuple[Integers, Bits]:
-        """The granules of the positions in these words, and which of them hold an object."""
-        codes, present = structure.granules.codes, self.population.present
-        if words is None:
-            return codes, present
-        return codes.reshape(-1, WORD).take(words, axis=0).reshape(-1), present[words]
+    def _cast(self, structure: Structure) -> Planes:
+        return self.verdicts(structure).cast(structure.granules.codes, self.population.present)
 
     def _movements(self, model: str, moves: list[Flips]) -> Iterator[SetChange]:
         ids, sizes = self.population.ids, self.sizes[model].tolist()
@@ -152,49 +209,32 @@ class State:
                     both = (members, nobody) if moved.entered else (nobody, members)
                     yield SetChange(model, label, SIDES[side], *both, sizes[side][index])
 
-    def _refold(self, words: Positions | None, classes_before: list[str]) -> list[SetChange]:
-        """These words again from all structures, or all words."""
-        before = self.fold.sets
-        if words is None or 2 * len(words) > len(self.population.present):
-            # The old tally is the largest array by far, and is not needed again.
-            words = self.fold.tally = None
-            part = self.fold = self._fold(None)
-        else:
-            before, part = {m: sets[:, :, words] for m, sets in before.items()}, self._fold(words)
-            self.fold.overwrite(words, part)
-        changes: list[SetChange] = []
-        for model, after in part.sets.items():
-            others = 0 if words is None else self.sizes[model] - set_sizes(before[model])
-            self.sizes[model] = others + set_sizes(after)
-            changes += self._differences(model, classes_before, before[model], after, words)
-        return changes
-
-    def _fold(self, words: Positions | None) -> Fold:
-        present = self.population.present if words is None else self.population.present[words]
-        fold = Fold.empty(self.settings.models, len(self.population.classes), len(present))
-        for structure in self.structures.values():
-            fold.include(self._cast(structure, words))
-        fold.settle(present)
-        return fold
-
     def _differences(
         self,
         model: str,
-        classes_before: list[str],
         before: Bits,
         after: Bits,
-        words: Positions | None,
+        among: Positions | None = None,
+        classes_before: list[str] | None = None,
     ) -> Iterator[SetChange]:
         """A class that is new had empty sets, and one that is gone has them now."""
-        ids, empty = self.population.ids, np.zeros(after.shape[2], np.uint64)
-        old = {label: index for index, label in enumerate(classes_before)}
-        new = {label: index for index, label in enumerate(self.population.classes)}
-        for label in new | old:
-            for side, side_name in enumerate(SIDES):
-                was = before[side, old[label]] if label in old else empty
-                now = after[side, new[label]] if label in new else empty
-                flipped = was ^ now
-                if flipped.any():
-                    added, removed = (Members(ids, flipped & bits, words) for bits in (now, was))
-                    size = int(self.sizes[model][side, new[label]]) if label in new else 0
-                    yield SetChange(model, label, side_name, added, removed, size)
+        ids, classes = self.population.ids, self.population.classes
+        labels, sizes = classes, self.sizes[model]
+        if classes_before is not None and classes_before != classes:
+            labels = list(dict.fromkeys([*classes, *classes_before]))
+            before = _by_class(before, classes_before, labels)
+            after = _by_class(after, classes, labels)
+        for index, side in zip(*(before != after).any(axis=2).T.nonzero(), strict=True):
+            was, now = before[side, index], after[side, index]
+            added, removed = Members(ids, now & ~was, among), Members(ids, was & ~now, among)
+            size = sizes.item(side, index) if index < len(classes) else 0
+            yield SetChange(model, labels[index], SIDES[side], added, removed, size)
+
+
+def _by_class(sets: Bits, classes: list[str], wanted: list[str]) -> Bits:
+    if classes == wanted:
+        return sets
+    index_of = {label: index for index, label in enumerate(wanted)}
+    ordered = np.zeros((2, len(wanted), sets.shape[2]), np.uint64)
+    ordered[:, [index_of[label] for label in classes]] = sets
+    return ordered

@@ -7,6 +7,7 @@ from stream_app.contract.merging import Event as Event
 from stream_app.errors import BadInput, Code, quoted
 
 Fields = dict[str, bytes]
+Span = tuple[int, int]
 # What is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
@@ -70,7 +71,7 @@ class Log(Protocol):
 
 
 class Query(NamedTuple):
-    """Some fields of a section, or all of them. The sets can only be asked for by name."""
+    """Some fields of a section, or all of them. Sets and pages can only be asked for by name."""
 
     space: str
     section: str
@@ -78,10 +79,13 @@ class Query(NamedTuple):
 
 
 class Update(NamedTuple):
+    """`spans` has, for some of the fields that are put, the only bytes that have changed."""
+
     space: str
     section: str
     put: Mapping[str, bytes | memoryview]
     dropped: Sequence[str] = ()
+    spans: Mapping[str, list[Span]] = {}
 
 
 class Stale(Exception):

@@ -11,6 +11,7 @@ from stream_app.core.change import Change
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.settings import Settings
 from stream_app.core.state import State
+from stream_app.core.table.records import rows_of
 from stream_app.errors import Code, Refusal, quoted
 
 
@@ -19,11 +20,16 @@ class VersionedSpace:
     name: str
     encoding: commands.Encoding
     state: State
+    id_column: str | None = None
+    decision_column: str | None = None
     version: int = 0
+    time: str | None = None
     # The offset of the last accepted command.
     cause: int = -1
     # The last version in which objects joined or left.
     objects_version: int = 0
+    # Whether objects have joined since it was created.
+    has_gained: bool = False
     # By command id, the version that it made and its digest, as JSON.
     used_ids: dict[str, bytes] = field(default_factory=dict)
 
@@ -44,21 +50,26 @@ def step_for(
     match command:
         case commands.AddStructure() | commands.ReplaceStructure():
             replacing = command.type == "replace_structure"
-            columns, source = command.columns, command.source
-            return steps.PutStructure(state, command.name, columns, relation, source, replacing)
+            content = command.name, command.columns, relation, command.source
+            return steps.PutStructure(state, *content, replacing, command.objects)
+        case commands.Upsert():
+            by_column = command.objects, command.columns, command.decision, command.remove
+            return steps.Upsert(state, rows_of(command.records, *by_column))
         case commands.RemoveStructure():
             return steps.RemoveStructure(state, command.name)
         case commands.AddObjects():
             return steps.AddObjects(state, command.objects, command.decision, command.structures)
         case commands.LabelObjects():
-            return steps.LabelObjects(state, list(command.labels), list(command.labels.values()))
+            return steps.label_objects(state, list(command.labels), list(command.labels.values()))
         case commands.RemoveObjects():
-            return steps.RemoveObjects(state, command.objects)
+            return steps.remove_objects(state, command.objects)
 
 
-def needs_granules(command: Command) -> bool:
-    """Whether the step looks at the structures that the space already has."""
-    return command.type not in ("create_space", "add_structure")
+def columns_needed(command: Command) -> list[str] | None:
+    """None for a step that needs every column, and every structure's granules."""
+    if command.type == "add_structure":
+        return list(command.columns)
+    return [] if command.type == "create_space" else None
 
 
 def apply(
@@ -67,13 +78,16 @@ def apply(
     step: steps.Step,
     offset: int,
     digest: str | None,
+    time: str | None,
 ) -> tuple[VersionedSpace, Change]:
     """It never rejects."""
     change = step.apply()
     if command.type == "create_space":
-        space = VersionedSpace(command.space, command.encoding, step.state)
+        columns = command.id_column, command.decision_column
+        space = VersionedSpace(command.space, command.encoding, step.state, *columns)
     assert space is not None
-    space.version, space.cause = space.version + 1, offset
+    space.has_gained |= bool(space.version and change.joined)
+    space.version, space.cause, space.time = space.version + 1, offset, time
     if change.joined or change.left:
         space.objects_version = space.version
     if command.id is not None:

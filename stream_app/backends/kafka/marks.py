@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import orjson
 
-from stream_app.contract import FORMAT
+from stream_app.contract import STORED_FORMAT
 from stream_app.errors import BadInput, Code
 from stream_app.service.ports import Message, Record, Rejection
 from stream_app.service.write.uploads import Uploads
@@ -31,14 +31,14 @@ class Mark:
     next: int = 0
     events: int = 0
     uploads: Uploads = field(default_factory=Uploads)
-    format: int = FORMAT
+    format: int = STORED_FORMAT
     attempts: int = 0
     condemned: dict[int, Rejection] = field(default_factory=dict)
 
     def after(self, next: int, events: int, uploads: Uploads) -> "Mark":
         condemned = {offset: why for offset, why in self.condemned.items() if offset >= next}
         progress = replace(self, next=next, events=self.events + events, uploads=uploads)
-        return replace(progress, attempts=0, condemned=condemned)
+        return replace(progress, format=STORED_FORMAT, attempts=0, condemned=condemned)
 
     def condemning(self, offset: int, rejection: Rejection) -> "Mark":
         return replace(self, condemned=self.condemned | {offset: rejection})
@@ -54,7 +54,7 @@ class Mark:
     def read(cls, record: Record) -> "Mark":
         try:
             fields = orjson.loads(record.value)
-            if fields["format"] > FORMAT:
+            if fields["format"] > STORED_FORMAT:
                 raise BadInput("This log was written by a later release of Roughstream.")
             attempts, condemned = orjson.loads(record.headers.get(_TROUBLE, b"[0,[]]"))
             return cls(

@@ -17,7 +17,10 @@ from stream_app.core.steps import PutStructure
 def scratch_copy(state: State) -> State:
     """A state that structures can be added to. It shares the objects and the granules."""
     copies = {model: rows.copy() for model, rows in state.sizes.items()}
-    return replace(state, structures=dict(state.structures), fold=state.fold.copy(), sizes=copies)
+    structures, columns = dict(state.structures), dict(state.columns)
+    return replace(
+        state, structures=structures, columns=columns, fold=state.fold.copy(), sizes=copies
+    )
 
 
 def rank(
@@ -46,12 +49,12 @@ def rank(
     before, ranked = score(current), []
     for name, step in candidates:
         step.require(LIMITS)
-        structure, trial = step.build(), current.copy()
+        structure, trial = step.build()[name], current.copy()
         trial.include(hidden.votes(structure))
         trial.settle(hidden.labelled)
         right, wrong, gain = (new - old for new, old in zip(score(trial), before, strict=True))
 
-        change = scratch_copy(state).add(name, structure)
+        change = scratch_copy(state).add(name, structure, step.columns)
         added, removed = Counter[str](), Counter[str]()
         for moved in change.sets:
             if moved.model == model:

@@ -1,7 +1,7 @@
 """Deciding new rows: they get the votes that unlabelled objects would, and are not kept."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +9,18 @@ import pyarrow as pa
 from stream_app.core.analysis.abstentions import abstentions, empty_fold
 from stream_app.core.approximation.sets import accepted
 from stream_app.core.approximation.verdicts import judge
-from stream_app.core.inputs.columns import blaming
+from stream_app.core.inputs.columns import Columns, blaming
 from stream_app.core.kernels.arrow import arrow_of, text_of
 from stream_app.core.kernels.bits import WORD, Bits, pack, positions_of, widened
 from stream_app.core.limits import LIMITS
 from stream_app.core.objects.ids import Ids
-from stream_app.core.objects.naming import read_ids
+from stream_app.core.objects.naming import checked_ids
+from stream_app.core.relations.protocol import Overlapping, Relation
 from stream_app.core.state import State
-from stream_app.core.steps import read_rows, require_counts_fit
+from stream_app.core.steps.checks import require_counts_fit
+from stream_app.core.steps.objects import by_stored_column
+from stream_app.core.table.columns import Column, Place
+from stream_app.core.table.storing import column_of
 from stream_app.errors import Code, Refusal
 
 
@@ -34,14 +38,25 @@ def classify(
 
     fold = empty_fold([model], len(classes), len(everyone))
     fold.tally = tally = np.zeros((len(classes), room), np.uint16)
-    for name, values in read_rows(state, structures, ids):
-        structure, labelled = state.structures[name], int(state.population.sizes[1:].sum())
+    given, shared = {}, dict[str, Any]()
+    for name, column, stored, cells in by_stored_column(state, structures, ids):
+        if not state.structures[name].description.get("follows"):
+            given[name, column] = cells
+        shared.setdefault(stored, cells)
+    for name, structure in state.structures.items():
         require_counts_fit(LIMITS, structure.relation, rows, len(classes))
-        seconds = structure.granules.seconds(rows, labelled, len(classes), values)
-        LIMITS.require("estimated_tolerance_seconds", seconds)
-        guests = structure.granules.of_guests(values, room, state.population)
-        verdicts = judge(guests.counts, guests.size, len(classes), state.rule)
-        fold.include(verdicts.spread(guests.codes, everyone))
+        guests = []
+        for column, stored in zip(structure.description["columns"], structure.columns, strict=True):
+            cells = given.get((name, column), shared.get(stored, [None] * rows))
+            guests.append(_guests(structure.relation, column, cells, ids, room))
+        if structure.relation.overlaps:
+            labelled = int(state.population.sizes[1:].sum())
+            seconds = cast(Overlapping, structure.granules).seconds(rows, labelled, guests)
+            LIMITS.require("estimated_tolerance_seconds", seconds)
+        codes, counts, size = structure.granules.of_guests(
+            guests, rows, state.columns_of(structure)
+        )
+        fold.include(judge(counts, size, len(classes), state.rule).spread(codes, everyone))
     fold.settle(everyone)
 
     reasons = abstentions(fold, model, everyone)
@@ -55,10 +70,16 @@ def classify(
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
+def _guests(relation: Relation, name: str, cells: Any, ids: Ids, room: int) -> Column:
+    readings, place = frozenset([relation.reading(name)]), Place(room, slice(len(ids)))
+    read = Columns({name: cells}, len(ids), ids.at)
+    return read.read(name, lambda each: column_of(each, readings, place))
+
+
 def _name_rows(structures: Mapping[str, Mapping[str, Any]], objects: Any) -> Ids:
     if objects is not None:
         with blaming("objects"):
-            return Ids(0, read_ids(objects))
+            return Ids(0, checked_ids(objects))
     # A column without a length, or with another one, is refused when it is read.
     columns = (column for given in structures.values() for column in given.values())
     return Ids.counting(next((len(column) for column in columns if hasattr(column, "__len__")), 0))

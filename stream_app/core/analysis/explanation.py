@@ -8,11 +8,13 @@ from stream_app.core.approximation.sets import decisions, regions_at
 from stream_app.core.inputs.columns import blaming
 from stream_app.core.kernels.bits import WORD, bit_at
 from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
-from stream_app.core.objects.ids import ABSENT
+from stream_app.core.kernels.indexes import ABSENT
 from stream_app.core.objects.naming import read_ids
 from stream_app.core.objects.spelling import spelled
 from stream_app.core.state import State
 from stream_app.errors import NotFound, quoted
+
+_ALL = ~np.zeros(1, np.uint64)
 
 
 def explain(state: State, wanted: str | int) -> Explanation:
@@ -50,11 +52,11 @@ def _vote(state: State, name: str, position: int) -> StructureVote:
     )
     labels, members = (slots[labelled] & LABEL_MASK).tolist(), counts[labelled].tolist()
     supported = sum(members) >= state.settings.min_support
-    votes = bit_at(state.votes(structure, np.array([position // WORD])), position % WORD)
+    votes = bit_at(state.verdicts(structure).spread(np.full(WORD, granule, np.uint32), _ALL), 0)
     lower, upper = ([classes[index] for index in np.flatnonzero(side).tolist()] for side in votes)
     return StructureVote(
         structure=name,
-        granule=structure.conditions(np.array([granule]))[0].as_py(),
+        granule=state.conditions(structure, np.array([granule]))[0].as_py(),
         counts={classes[label - 1]: count for label, count in zip(labels, members, strict=True)},
         lower=lower[0] if lower else None,
         upper=upper,

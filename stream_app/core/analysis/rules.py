@@ -32,7 +32,7 @@ def rules(state: State, min_support: int, label: str | int | None, limit: int | 
 
     columns = {
         "structure": text_of(list(state.structures)).take(arrow_of(found[_STRUCTURE])),
-        "condition": _conditions(structures, found),
+        "condition": _conditions(state, found),
         "class": text_of(state.population.classes).take(arrow_of(found[_CLASS])),
         "support": arrow_of(found[_SUPPORT]),
         "confidence": arrow_of(found[_AGREEING] / found[_SUPPORT]),
@@ -62,9 +62,10 @@ def _strongest_first(found: Found) -> Found:
     return found[:, np.lexsort([found[_SUPPORT], -found[_AGREEING]])]
 
 
-def _conditions(structures: list[Structure], found: Found) -> pa.LargeStringArray:
+def _conditions(state: State, found: Found) -> pa.LargeStringArray:
+    structures = state.structures.values()
     order = np.argsort(found[_STRUCTURE], kind="stable")
     ends = np.cumsum(np.bincount(found[_STRUCTURE], minlength=len(structures)))
     groups = zip(structures, np.split(found[_GRANULE, order], ends), strict=False)
-    texts = [structure.conditions(granules) for structure, granules in groups if len(granules)]
+    texts = [state.conditions(each, granules) for each, granules in groups if len(granules)]
     return pa.concat_arrays([text_of([]), *texts]).take(arrow_of(np.argsort(order)))

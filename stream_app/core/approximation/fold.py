@@ -1,13 +1,22 @@
 """The sets of every model, folded from one structure's votes after another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from stream_app.core.approximation.models import model_named
-from stream_app.core.kernels.bits import LOWER, WORD, Bits, Positions, widened
-from stream_app.core.kernels.flipping import Flips, Planes
+from stream_app.core.kernels.bits import (
+    LOWER,
+    UPPER,
+    WORD,
+    Bits,
+    Integers,
+    Positions,
+    bit_at,
+    widened,
+)
+from stream_app.core.kernels.flipping import Flips, Planes, overwrite
 from stream_app.core.kernels.tally import Tally, add_votes
 
 
@@ -49,13 +58,23 @@ class Fold:
         return Fold(sets, None if self.tally is None else self.tally.copy(), self.structures)
 
     def widen(self, words: int) -> None:
+        if next(iter(self.sets.values())).shape[2] == words:
+            return
         self.sets = {model: widened(sets, words) for model, sets in self.sets.items()}
         self.tally = None if self.tally is None else widened(self.tally, words * WORD)
 
-    def overwrite(self, words: Positions, part: "Fold") -> None:
-        """Take these words from a fold of them alone."""
-        for model, sets in self.sets.items():
-            sets[:, :, words] = part.sets[model]
-        if self.tally is not None and part.tally is not None:
-            by_word = self.tally.reshape(len(self.tally), self.tally.shape[1] // WORD, WORD)
-            by_word[:, words] = part.tally.reshape(len(part.tally), len(words), WORD)
+    def revise(
+        self, positions: Positions, votes: Tally, present: Bits, sizes: Mapping[str, Integers]
+    ) -> Iterator[tuple[str, Bits, Bits]]:
+        """Decide some objects from all their votes, and give each model's bits before and after.
+
+        `votes[side, label, row]` counts them. Label 0 has upper votes that are for every class.
+        """
+        lower, upper = votes[LOWER, 1:], votes[UPPER, 1:] + votes[UPPER, 0]
+        if self.tally is not None:
+            self.tally[:, positions] = lower[:, : len(positions)] * bit_at(present, positions)
+        for model, sets in self.sets.items() if self.structures else ():
+            after = model_named(model).decide(lower, upper, self.structures)
+            before = np.zeros(after.shape, np.uint64)
+            overwrite(sets, positions, present, after, before, sizes[model])
+            yield model, before, after

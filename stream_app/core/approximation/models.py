@@ -30,16 +30,15 @@ import numpy as np
 
 from stream_app.core.approximation.theorems import theorem_5, theorem_6, theorem_7, theorem_8
 from stream_app.core.kernels import tally
-from stream_app.core.kernels.bits import LOWER, UPPER, Bits, union
+from stream_app.core.kernels.bits import LOWER, UPPER, WORD, Bits, pack, union
 from stream_app.core.kernels.flipping import Flips, Planes, unite
 from stream_app.core.kernels.memory import allocate
 from stream_app.core.kernels.shares import Share
 
 
 class Model(Protocol):
-    """Sets are bits by side, class and word. A model makes them in `include`, or else in `settle`.
-
-    Two names for one model give equal models.
+    """Sets go by side, class and word. For a new structure, a model updates them by `include`,
+    or else in `settle`. Two names for one model give equal models.
     """
 
     # Whether it needs a tally of each object's lower votes by class.
@@ -48,6 +47,9 @@ class Model(Protocol):
     is_unanimous: bool = False
     # If lower votes for one class alone can fall short: the reason for that abstention, and why.
     strictness: tuple[str, str] | None = None
+
+    def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
+        """The definition: the sets of some objects, from how many votes each has for each class."""
 
     def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips] | None:
         """Take in one more structure's votes, and say what moved. Both go by side."""
@@ -64,6 +66,10 @@ class _ByTheorems(Model):
     strictness: tuple[str, str]
     is_unanimous: bool = False
 
+    def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
+        lower, upper = (structures, 1) if self.is_unanimous else (1, structures)
+        return pack(np.array([lower_votes >= lower, upper_votes >= upper]))
+
     def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips]:
         # The first structure's votes become the sets, which are empty until then.
         lower, upper = (unite, unite) if first else self.theorems
@@ -78,6 +84,9 @@ class _Consensus(Model):
     def __post_init__(self) -> None:
         if not 0.5 < self.theta <= 1:
             raise ValueError("θ must be above 0.5 and at most 1")
+
+    def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
+        return self.settle(lower_votes, ~np.zeros(lower_votes.shape[1] // WORD, np.uint64))
 
     def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits:
         sets = allocate((2, len(lower_votes), len(present)), np.uint64)

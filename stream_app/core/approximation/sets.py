@@ -16,7 +16,7 @@ from stream_app.core.kernels.bits import LOWER, SIDES, UPPER, Bits, Integers, Po
 from stream_app.core.objects.ids import Ids, Members
 from stream_app.core.objects.population import Population
 from stream_app.core.objects.spelling import spelled
-from stream_app.errors import NotFound, quoted
+from stream_app.errors import NotFound, listed, quoted
 
 # The index in REGIONS, by whether an object is in the lower and in the upper set.
 _REGION = np.array([[3, 1], [2, 0]], np.int8)
@@ -50,8 +50,8 @@ def decisions(sets: Bits, classes: list[str], positions: Positions) -> list[str 
 def one_of(kind: str, name: str | None, known: Iterable[str]) -> str:
     names = list(known)
     if name is None or name not in names:
-        listed = ", ".join(map(quoted, names[:10])) + (", …" if len(names) > 10 else "")
-        raise NotFound(f"there is no {kind} {quoted(name)}; the choices are: {listed or 'none'}")
+        choices = listed(names) or "none"
+        raise NotFound(f"there is no {kind} {quoted(name)}; the choices are: {choices}")
     return name
 
 

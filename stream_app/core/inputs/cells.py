@@ -88,8 +88,30 @@ def is_measurement(cells: Cells) -> bool:
     return cells.values.dtype.kind == "f" and bool((np.floor(cells.values) < cells.values).any())
 
 
+def is_all_missing(cells: Cells) -> bool:
+    if isinstance(cells, Intervals):
+        return bool(np.isnan(cells.ends).all())
+    if not isinstance(cells, Categories):
+        return not len(cells) or (cells.missing is not None and bool(cells.missing.all()))
+    if len(cells) and cells.values[cells.codes[0]] is not None:
+        return False
+    return not np.array([value is not None for value in cells.values], bool)[cells.codes].any()
+
+
+def is_small_number(cell: object) -> bool:
+    """Or missing. It is then fit for any relation, and for a float."""
+    return cell is None or (type(cell) in _NUMBER_TYPES and abs(cell) <= 2**53)  # type: ignore[arg-type]
+
+
+def is_sound(cell: object) -> bool:
+    """A quick test that a cell needs no reading. Some that fail it are sound all the same."""
+    return cell.isascii() if type(cell) is str else is_small_number(cell)
+
+
 def read_cells(column: Any) -> Cells:
     """Take a list or tuple, or a NumPy, Arrow, pandas or Polars column."""
+    if isinstance(column, Cells):
+        return column
     if isinstance(column, np.ndarray) and not np.ma.isMaskedArray(column):
         if column.ndim == 1 and column.dtype.isnative and column.dtype.kind in "iu":
             return _integers(column, None)
@@ -118,6 +140,10 @@ def as_numbers(cells: Cells) -> Numbers:
     if len(wrong):
         raise BadCell(wrong[0], f"{quoted(cells.values[cells.codes[wrong[0]]])} is not a number")
     if any(type(value) is int and abs(value) > 2**53 for value in cells.values):
+        if float not in set(map(type, cells.values)):
+            whole = [value if type(value) is int else 0 for value in cells.values]
+            missing = np.array([value is None for value in cells.values])[cells.codes]
+            return Numbers(np.array(whole)[cells.codes], missing if missing.any() else None)
         raise BadCell(None, "mixes fractions with integers too large to compare with them")
     values = [None if other else value for value, other in zip(cells.values, others, strict=True)]
     return _floats(np.array(values, np.float64)[cells.codes])
@@ -127,7 +153,7 @@ def as_intervals(cells: Cells) -> Intervals:
     if isinstance(cells, Intervals):
         return cells
     numbers = as_numbers(cells)
-    points = _exact_floats(numbers.values)
+    points = exact_floats(numbers.values)
     if numbers.missing is not None:
         points = np.where(numbers.missing, np.nan, points)
     return Intervals(np.column_stack([points, points]))
@@ -139,7 +165,7 @@ def _refuse_first(wrong: NDArray[np.bool_], values: NDArray[Any], reason: str) -
         raise BadCell(index, f"{quoted(values[index].tolist())} {reason}")
 
 
-def _exact_floats(values: NDArray[Any]) -> NDArray[np.float64]:
+def exact_floats(values: NDArray[Any]) -> NDArray[np.float64]:
     if values.dtype.kind != "f":
         inexact = (values > 2**53) | (values < -(2**53))
         _refuse_first(inexact, values, "is too large an integer for an interval")
@@ -190,7 +216,7 @@ def _from_arrow(column: pa.Array) -> Cells:
 
 def _nan_for_null(column: pa.Array) -> NDArray[np.float64]:
     values, missing = numbers_of(column)
-    values = _exact_floats(values)
+    values = exact_floats(values)
     return values if missing is None else np.where(missing, np.nan, values)
 
 

@@ -34,16 +34,16 @@ def code_column(cells: Cells) -> Coded:
     if isinstance(cells, Categories):
         codes = cells.codes.astype(narrowest(len(cells.values)), copy=False)
         return Coded(codes, [np.array(cells.values, object)])
-    return with_gaps(_code_numbers(cells), cells.missing)
+    codes, numbers = code_numbers(cells)
+    if cells.missing is None:
+        return Coded(codes, [numbers])
+    keys = np.append(numbers.astype(object), np.array([None]))
+    return Coded(with_gap(codes, len(numbers), cells.missing), [keys])
 
 
-def with_gaps(coded: Coded, missing: NDArray[np.bool_] | None) -> Coded:
-    """Give the missing cells a granule of their own."""
-    if missing is None:
-        return coded
-    gap = narrowest(coded.granules + 1).type(coded.granules)
-    keys = np.append(coded.keys[0].astype(object), np.array([None]))
-    return Coded(np.maximum(coded.codes, missing * gap), [keys])
+def with_gap(codes: Integers, gap: int, missing: NDArray[np.bool_] | None) -> Integers:
+    """Give the missing cells the code `gap`, which is above the others."""
+    return codes if missing is None else np.maximum(codes, missing * narrowest(gap + 1).type(gap))
 
 
 def code_jointly(columns: list[Coded]) -> Coded:
@@ -85,14 +85,17 @@ def _code_digits(columns: list[Coded]) -> Coded:
     return Coded(codes, keys)
 
 
-def _code_numbers(numbers: Numbers) -> Coded:
+def code_numbers(numbers: Numbers) -> tuple[Integers, NDArray[Any]]:
+    """A code for each cell, even a missing one, and the number that each code stands for."""
     if numbers.values.dtype.kind != "f":
-        return _code_integers(numbers.values)
+        codes, (distinct,) = _code_integers(numbers.values)
+        return codes, distinct if distinct.dtype == np.int64 else distinct.astype(np.int64)
     # Adding zero turns -0.0 into 0.0, which Arrow would keep apart.
     values = numbers.values + 0.0
     if numbers.missing is not None:
         values[numbers.missing] = 0
-    return _code_scattered(values)
+    codes, (distinct,) = _code_scattered(values)
+    return codes, distinct
 
 
 def _code_integers(values: NDArray[Any]) -> Coded:

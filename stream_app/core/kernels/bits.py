@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 Integers = NDArray[np.integer[Any]]
 Positions = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 WORD = 64
 SIDES = ("lower", "upper")
@@ -29,6 +30,15 @@ def widened(array: NDArray[Any], length: int) -> NDArray[Any]:
     wider = np.zeros((*array.shape[:-1], length), array.dtype)
     wider[..., : array.shape[-1]] = array
     return wider
+
+
+def grown(array: NDArray[Any], rows: int, exactly: bool = False) -> NDArray[Any]:
+    """The array with at least this many rows. New ones are zero, and some are to spare."""
+    if len(array) >= rows:
+        return array
+    longer = np.zeros((rows if exactly else rows + rows // 8, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 def narrowest(values: int) -> np.dtype[Any]:

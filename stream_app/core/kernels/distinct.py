@@ -32,7 +32,7 @@ def _number_within(matrix: Integers, slots: int) -> Numbered | None:
 
 
 @kernel
-def _mix(hashed: np.uint64, word: int) -> np.uint64:
+def mix(hashed: np.uint64, word: int) -> np.uint64:
     hashed = (hashed ^ np.uint64(word)) * _MIXER
     return hashed ^ (hashed >> _HALF)
 
@@ -42,7 +42,7 @@ def mix_rows(matrix: Integers, hashes: NDArray[np.uint64]) -> None:
     """Stir each row into its hash."""
     for row in range(len(matrix)):
         for column in range(matrix.shape[1]):
-            hashes[row] = _mix(hashes[row] + _MIXER, matrix[row, column])
+            hashes[row] = mix(hashes[row] + _MIXER, matrix[row, column])
 
 
 @kernel
@@ -54,7 +54,7 @@ def _number(matrix: Integers, table: Integers, numbers: Integers, firsts: Intege
     for row in range(rows):
         mixed = np.uint64(0)
         for column in range(width):
-            mixed = _mix(mixed, matrix[row, column])
+            mixed = mix(mixed, matrix[row, column])
         slot = np.int64((mixed * _MIXER) >> _HALF) & mask
         while table[slot]:
             first = firsts[table[slot] - 1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Integers
+from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Integers, Positions
 from stream_app.core.kernels.compiled import kernel
 from stream_app.core.kernels.instructions import popcount
 from stream_app.core.kernels.memory import allocate
@@ -85,3 +85,31 @@ def recount(sets: Bits, lower_rows: Integers, upper_rows: Integers, sizes: Integ
                 in_upper += popcount(upper[word])
                 in_both += popcount(lower[word] & upper[word])
             sizes[0, index], sizes[1, index], sizes[2, index] = in_lower, in_upper, in_both
+
+
+@kernel
+def overwrite(
+    sets: Bits, positions: Positions, present: Bits, after: Bits, before: Bits, sizes: Integers
+) -> None:
+    """Give these positions the bits of `after`, row by row, and put their old ones in `before`.
+
+    Absent positions are first taken out of `after`. `sizes` is as `set_sizes` gives it.
+    """
+    for index in range(sets.shape[1]):
+        for side in range(2):
+            bits, old = sets[side, index].view(np.uint8), before[side, index].view(np.uint8)
+            new, flags = after[side, index].view(np.uint8), present.view(np.uint8)
+            for row in range(8 * len(new)):
+                mask, position = 0x80 >> (row & 7), positions[min(row, len(positions) - 1)]
+                byte, bit = position >> 3, 0x80 >> (position & 7)
+                if row >= len(positions) or not flags[byte] & bit:
+                    new[row >> 3] &= ~mask
+                if row < len(positions):
+                    old[row >> 3] |= mask if bits[byte] & bit else 0
+                    bits[byte] = bits[byte] | bit if new[row >> 3] & mask else bits[byte] & ~bit
+        for word in range(after.shape[2]):
+            for sign, each in ((-1, before), (1, after)):
+                lower, upper = each[LOWER, index, word], each[UPPER, index, word]
+                sizes[0, index] += sign * popcount(lower)
+                sizes[1, index] += sign * popcount(upper)
+                sizes[2, index] += sign * popcount(lower & upper)

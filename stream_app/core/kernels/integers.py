@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.bits import Integers
+from stream_app.core.kernels.bits import Flags, Integers, Positions
 from stream_app.core.kernels.compiled import kernel
 
 
@@ -39,3 +39,26 @@ def count_below(edges: NDArray[Any], steps: int, values: NDArray[Any], codes: In
             ahead = edges[(1 << power) - 1 :]
             for index in range(len(block)):
                 below[index] += np.int64(ahead[below[index]] < block[index]) << power
+
+
+@kernel
+def reassign(
+    codes: Integers, uses: Integers, positions: Positions, targets: Positions, held: Flags
+) -> int:
+    """Give positions new codes, or zero for a negative one, and keep count of each code's uses.
+
+    The codes that are left unused go to the start of `targets`. Return how many they are.
+    """
+    for row in range(len(positions)):
+        old, new = codes[positions[row]], targets[row]
+        if held[row]:
+            uses[old] -= 1
+        if new >= 0:
+            uses[new] += 1
+        codes[positions[row]], targets[row] = max(new, 0), old
+    unused = 0
+    for row in range(len(positions)):
+        if held[row] and not uses[targets[row]]:
+            targets[unused] = targets[row]
+            unused += 1
+    return unused

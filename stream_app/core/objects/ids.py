@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,32 +9,83 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.arrow import arrow_of, numbers_of, text_of
-from stream_app.core.kernels.bits import Bits, Positions, bit_at, positions_of, size
-from stream_app.core.kernels.lookalikes import lookalikes
+from stream_app.core.kernels import indexes
+from stream_app.core.kernels.arrow import arrow_of, buffers_of, text_from_buffers, text_of
+from stream_app.core.kernels.bits import (
+    WORD,
+    Bits,
+    Integers,
+    Positions,
+    bit_at,
+    grown,
+    pack,
+    positions_of,
+    size,
+)
+from stream_app.core.kernels.compiled import readonly
+from stream_app.core.kernels.indexes import ABSENT
 
 _ORDINAL = re.compile(r"[1-9][0-9]{0,17}")
-ABSENT = -1
-# Listing ids is many times quicker from Python strings, which only a small space can afford.
-_KEPT_AS_OBJECTS = 100_000
+# Up to here, ids are quicker one by one than as an array.
+_FEW_IDS = 32
 
 
-@dataclass(frozen=True)
 class Ids:
-    """The first `numbered` objects are "1", "2", … and take no memory; `named` follows them."""
+    """The first `numbered` objects are "1", "2", … and take no memory; `named` follows them.
 
-    numbered: int
-    named: pa.LargeStringArray
+    Named id i is `text[bounds[i] : bounds[i + 1]]`. Both arrays may have room to spare.
+    """
+
+    def __init__(self, numbered: int, named: pa.LargeStringArray) -> None:
+        bounds, text = buffers_of(named)
+        self.numbered, self._named = numbered, len(named)
+        self.bounds, self.text = bounds - bounds[0], text[bounds[0] :].copy()
+        self._slots: indexes.Slots | None = None
 
     @classmethod
     def counting(cls, objects: int) -> "Ids":
         return cls(objects, text_of([]))
 
-    def __len__(self) -> int:
-        return self.numbered + len(self.named)
+    @classmethod
+    def restored(
+        cls, numbered: int, total: int, bounds: Integers, text: NDArray[np.uint8]
+    ) -> "Ids":
+        ids = cls.counting(numbered)
+        ids._named, ids.bounds, ids.text = total - numbered, bounds, text
+        return ids
 
-    def extended(self, new: pa.LargeStringArray) -> "Ids":
-        return Ids(self.numbered, pa.concat_arrays([self.named, new]))
+    def __len__(self) -> int:
+        return self.numbered + self._named
+
+    @property
+    def named(self) -> pa.LargeStringArray:
+        return text_from_buffers(self.bounds[: self._named + 1], self.text)
+
+    def extend(self, new: pa.LargeStringArray) -> None:
+        (bounds, text), first = buffers_of(new), self._named
+        start, text = self.bounds[first], text[bounds[0] :]
+        self._named += len(new)
+        self.bounds, self.text = (
+            grown(self.bounds, self._named + 1),
+            grown(self.text, start + len(text)),
+        )
+        self.bounds[first + 1 : self._named + 1] = bounds[1:] + (start - bounds[0])
+        self.text[start : start + len(text)] = text
+        if self._slots is not None and indexes.is_crowded(self._slots, self._named):
+            self._slots = None
+        elif self._slots is not None:
+            self._index(np.arange(first, self._named))
+
+    def erase(self, positions: Positions) -> None:
+        """Blank the ids of objects that have left, once nothing will name them again."""
+        self.text[self.bytes_of(positions)] = 0
+
+    def bytes_of(self, positions: Positions) -> Positions:
+        """Where in `text` these objects' ids lie."""
+        rows = positions[positions >= self.numbered] - self.numbered
+        lengths = self.bounds[rows + 1] - (starts := self.bounds[rows])
+        shifts: Positions = np.repeat(starts - lengths.cumsum() + lengths, lengths)
+        return shifts + np.arange(len(shifts))
 
     def take(self, positions: Positions) -> pa.LargeStringArray:
         """`positions` is sorted."""
@@ -45,73 +95,71 @@ class Ids:
         return pa.concat_arrays([numbers, names])
 
     def names(self, positions: Positions) -> list[str]:
-        few = len(self) <= _KEPT_AS_OBJECTS
-        names: list[str] = (self._objects[positions] if few else self.take(positions)).tolist()
-        return names
-
-    @cached_property
-    def _objects(self) -> NDArray[np.object_]:
-        return np.array(self.take(np.arange(len(self))).to_pylist(), object)
+        if len(positions) < _FEW_IDS:
+            return list(map(self.at, positions.tolist()))
+        return list(self.take(positions).to_pylist())
 
     def at(self, position: int) -> str:
-        named = position - self.numbered
-        return str(position + 1) if named < 0 else str(self.named[named].as_py())
+        if (row := position - self.numbered) < 0:
+            return str(position + 1)
+        return str(self.text[self.bounds[row] : self.bounds[row + 1]].data, "utf-8")
 
     def find(self, wanted: pa.LargeStringArray, present: Bits) -> Positions:
-        """The position of each of these distinct ids among the present objects, or ABSENT."""
-        import pyarrow.compute as pc  # Slow to import, and `show` never looks an id up.
-
+        """The position of each of these ids among the present objects, or ABSENT."""
         found = np.full(len(wanted), ABSENT)
         if self.numbered:
             ordinals = [int(id) if _ORDINAL.fullmatch(id) else 0 for id in wanted.to_pylist()]
             found = np.array(ordinals, np.int64) - 1
             found[found >= self.numbered] = ABSENT
             found[~bit_at(present, found)] = ABSENT
-        if len(self.named):
-            rows = lookalikes(self.named, wanted)
-            matches = pc.index_in(self.named.take(arrow_of(rows)), value_set=wanted)
-            rows = rows[numbers_of(pc.indices_nonzero(matches.is_valid()))[0]]
-            # An id that was removed and added again has several positions, one of them present.
-            live = bit_at(present, rows + self.numbered)
-            found[numbers_of(matches.drop_null())[0][live]] = rows[live] + self.numbered
+        if self._named:
+            if self._slots is None:
+                self._slots, positions = indexes.empty_slots(self._named), positions_of(present)
+                self._index(positions[positions >= self.numbered] - self.numbered)
+            table = self._slots, indexes.SEED, self.bounds, self.text
+            bounds, text = map(readonly, buffers_of(wanted))
+            indexes.find_texts(*table, bounds, text, self.numbered, present, found)
         return found
+
+    def _index(self, rows: Positions) -> None:
+        assert self._slots is not None
+        indexes.enter_texts(self._slots, indexes.SEED, self.bounds, self.text, rows)
 
 
 class Members(Sequence[str]):
     """The ids of some objects, in object order. They are held as bits until they are read.
 
-    With `words`, `bits[i]` is word `words[i]` of the whole set, and the other words are empty.
+    Bit i stands for position i, or with `among` for position `among[i]`.
     """
 
-    def __init__(self, ids: Ids, bits: Bits, words: Positions | None = None) -> None:
-        self.ids, self._bits, self._words = ids, bits, words
+    def __init__(self, ids: Ids, bits: Bits, among: Positions | None = None) -> None:
+        self.ids, self.bits, self.among = ids, bits, among
+
+    @classmethod
+    def at(cls, ids: Ids, positions: Positions) -> "Members":
+        """`positions` is sorted."""
+        flags = np.zeros(-(-len(positions) // WORD) * WORD, np.bool_)
+        flags[: len(positions)] = True
+        return cls(ids, pack(flags), positions)
 
     @cached_property
     def positions(self) -> Positions:
-        local = positions_of(self._bits)
-        return local if self._words is None else self._words[local >> 6] << 6 | local & 63
-
-    @property
-    def bits(self) -> Bits:
-        if self._words is None:
-            return self._bits
-        whole = np.zeros(self._words.max(initial=-1) + 1, np.uint64)
-        whole[self._words] = self._bits
-        return whole
+        rows = positions_of(self.bits)
+        return rows if self.among is None else self.among[rows]
 
     @property
     def are_numbered(self) -> bool:
         """Whether each id in the space is its position plus one."""
-        return not len(self.ids.named)
+        return len(self.ids) == self.ids.numbered
 
     def to_arrow(self) -> pa.LargeStringArray:
         return self.ids.take(self.positions)
 
     def __len__(self) -> int:
-        return size(self._bits)
+        return size(self.bits)
 
     def tolist(self) -> list[str]:
-        return self.ids.names(self.positions) if len(self._bits) else []
+        return self.ids.names(self.positions) if len(self.bits) else []
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.tolist())

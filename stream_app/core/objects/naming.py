@@ -13,14 +13,18 @@ from stream_app.core.kernels.bits import Integers, narrowest
 from stream_app.core.limits import LONGEST_NAME
 from stream_app.core.objects.population import Labels
 from stream_app.core.objects.spelling import is_whole, spelled
-from stream_app.errors import quoted
+from stream_app.errors import listed, quoted
 
 
-def read_labels(column: Any) -> Labels:
+def read_labels(column: Any, allowed: frozenset[str] | None = None) -> Labels:
     codes, (values,) = code_column(_scalars(column))
     counts = np.bincount(codes, minlength=len(values))
     used = np.flatnonzero(counts)
     names = _spell_all(values[used].tolist(), used, codes)
+    for code, name in zip(used, names, strict=True) if allowed is not None else ():
+        if name is not None and allowed is not None and name not in allowed:
+            known = f"is not one of the space's classes, which are {listed(sorted(allowed))}"
+            raise BadCell(int(np.argmax(codes == code)), f"{quoted(name)} {known}")
     # Shorter before longer puts whole numbers in order, and other names stay alphabetical.
     classes = sorted(
         {name for name in names if name is not None},
@@ -34,17 +38,38 @@ def read_labels(column: Any) -> Labels:
 
 
 def read_ids(column: Any) -> pa.LargeStringArray:
+    ids = checked_ids(column)
+    for index in _repeats(ids):
+        raise BadCell(index, f"the id {quoted(ids[index].as_py())} is given twice")
+    return ids
+
+
+def checked_ids(column: Any) -> pa.LargeStringArray:
+    """They may repeat."""
     ids = as_text(column)
     if ids.null_count:
         raise BadCell(pc.index(ids.is_null(), True).as_py(), "an id cannot be null")
     lengths = np.diff(buffers_of(ids)[0])
     for index in np.flatnonzero((lengths == 0) | (lengths > LONGEST_NAME)).tolist():
         _spell(index, ids[index].as_py())
-    first_seen = numbers_of(pc.dictionary_encode(ids).indices)[0]
-    repeats = np.flatnonzero(first_seen != np.arange(len(ids)))
-    if len(repeats):
-        raise BadCell(repeats[0], f"the id {quoted(ids[repeats[0]].as_py())} is given twice")
     return ids
+
+
+def spelled_ids(ids: list[Any]) -> list[str]:
+    if all(type(id) is str and id.isascii() and 0 < len(id) <= LONGEST_NAME for id in ids):
+        return ids
+    return list(checked_ids(ids).to_pylist())
+
+
+def has_repeats(ids: pa.LargeStringArray) -> bool:
+    return bool(len(_repeats(ids)))
+
+
+def _repeats(ids: pa.LargeStringArray) -> Integers:
+    if len(ids) < 2:
+        return np.empty(0, np.int64)
+    first_seen = numbers_of(pc.dictionary_encode(ids).indices)[0]
+    return np.flatnonzero(first_seen != np.arange(len(ids)))
 
 
 def as_text(column: Any) -> pa.LargeStringArray:

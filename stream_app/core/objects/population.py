@@ -1,13 +1,18 @@
 """The objects of a space and their labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from stream_app.core.kernels import bits
-from stream_app.core.kernels.bits import Bits, Integers, Positions
+from stream_app.core.kernels.arrow import arrow_of
+from stream_app.core.kernels.bits import Bits, Flags, Integers, Positions
+from stream_app.core.kernels.compiled import kernel
 from stream_app.core.objects.ids import Ids
 
 
@@ -20,11 +25,11 @@ class Labels(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Objects at sorted positions join (no `before`), leave (no `after`) or change labels."""
+    """Objects with their labels before and after. One that joins or leaves has ABSENT there."""
 
     positions: Positions
-    before: Integers | None
-    after: Integers | None
+    before: NDArray[np.int32]
+    after: NDArray[np.int32]
 
 
 @dataclass
@@ -61,30 +66,42 @@ class Population:
         """An index of the present objects that costs nothing until one is removed."""
         return slice(len(self.ids)) if self.count == len(self.ids) else self.positions()
 
-    def adopt(self, labels: Labels) -> Integers:
-        """The same labels in this population's codes. New classes go last."""
-        code_of = {name: code for code, name in enumerate(self.classes, 1)}
-        codes = [0] + [code_of.setdefault(name, len(code_of) + 1) for name in labels.classes]
-        self.classes = list(code_of)
-        self.sizes = bits.widened(self.sizes, len(code_of) + 1)
-        self.labels = self.labels.astype(bits.narrowest(len(code_of) + 1), copy=False)
-        return np.array(codes, self.labels.dtype)[labels.codes]
+    @cached_property
+    def code_of(self) -> dict[str | None, int]:
+        return {None: 0} | {name: code for code, name in enumerate(self.classes, 1)}
 
-    def reserve(self, ids: pa.LargeStringArray) -> Positions:
+    def find(self, ids: pa.LargeStringArray) -> Positions:
+        return self.ids.find(ids, self.present)
+
+    def blanked(self, codes: Integers) -> Integers:
+        """The codes, or a copy of them, with zero wherever there is no object."""
+        absent = (
+            slice(len(self.ids), None)
+            if self.count == len(self.ids)
+            else ~bits.unpack(self.present)
+        )
+        if codes[absent].any():
+            codes = codes.copy()
+            codes[absent] = 0
+        return codes
+
+    def add_classes(self, names: list[str]) -> None:
+        if names:
+            self._set_classes([*self.classes, *names])
+            self.sizes = bits.widened(self.sizes, len(self.classes) + 1)
+            self.labels = self.labels.astype(bits.narrowest(len(self.sizes)), copy=False)
+
+    def reserve(self, ids: pa.LargeStringArray, chosen: Flags) -> Positions:
+        """Positions for the chosen ids, whose objects are present once their move is followed."""
         start = len(self.ids)
-        self.ids = self.ids.extended(ids)
-        self.labels = bits.widened(self.labels, bits.capacity(len(self.ids)))
-        self.present = bits.widened(self.present, self.room // bits.WORD)
+        self.ids.extend(ids if chosen.all() else ids.take(arrow_of(np.flatnonzero(chosen))))
+        if len(self.ids) >= self.room:
+            self.labels = bits.widened(self.labels, bits.capacity(len(self.ids)))
+            self.present = bits.widened(self.present, self.room // bits.WORD)
         return np.arange(start, len(self.ids))
 
     def follow(self, move: Move) -> None:
-        if move.before is not None:
-            self.sizes = self.sizes - np.bincount(move.before, minlength=len(self.sizes))
-        if move.after is not None:
-            self.sizes = self.sizes + np.bincount(move.after, minlength=len(self.sizes))
-        if move.before is None or move.after is None:
-            bits.flip(self.present, move.positions)
-        self.labels[move.positions] = 0 if move.after is None else move.after
+        _follow(self.labels, self.present.view(np.uint8), self.sizes, *move)
 
     def drop_empty_classes(self) -> Integers | None:
         """If there are any, return the new code of each old label."""
@@ -92,7 +109,31 @@ class Population:
         if kept.all():
             return None
         new_label: Integers = np.cumsum(kept) - 1
-        self.classes = [name for name, keep in zip(self.classes, kept[1:], strict=True) if keep]
+        self._set_classes(list(compress(self.classes, kept[1:])))
         self.sizes = self.sizes[kept]
         self.labels = new_label.astype(bits.narrowest(len(self.sizes)))[self.labels]
         return new_label
+
+    def _set_classes(self, classes: list[str]) -> None:
+        self.classes = classes
+        vars(self).pop("code_of", None)
+
+
+@kernel
+def _follow(
+    labels: Integers,
+    present: Integers,
+    sizes: Integers,
+    positions: Positions,
+    before: Integers,
+    after: Integers,
+) -> None:
+    for row in range(len(positions)):
+        position = positions[row]
+        if before[row] >= 0:
+            sizes[before[row]] -= 1
+        if after[row] >= 0:
+            sizes[after[row]] += 1
+        if before[row] < 0 or after[row] < 0:
+            present[position >> 3] ^= 0x80 >> (position & 7)
+        labels[position] = max(after[row], 0)

@@ -1,62 +1,74 @@
-"""What the engine asks of a relation. `values` are whatever its own `read` returns."""
+"""What the engine asks of a relation, and of its granules. Those are disjoint, or else overlap."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from stream_app.core.inputs.columns import Columns
 from stream_app.core.inputs.validation import Strict
-from stream_app.core.kernels.bits import Integers, Positions
+from stream_app.core.kernels.bits import Flags, Integers, Positions
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.relations.counts import Counts
+from stream_app.core.table.columns import Column, Reading
 
-Arrays = Mapping[str, NDArray[Any]]
 
-
-class Granules(Protocol):
+class _Granules(Protocol):
     """The object at a position has the granule `codes[position]`, which is below `size`."""
 
-    counts: Counts
+    codes: Integers
+    size: int
 
     @property
-    def codes(self) -> Integers: ...
-
-    @property
-    def size(self) -> int: ...
+    def counts(self) -> Counts: ...
 
     @property
     def nbytes(self) -> int: ...
 
-    def admit(self, values: Any, positions: Positions, room: int) -> None:
-        """Give new objects their granules. `follow` then counts them."""
+    def of_guests(
+        self, guests: list[Column], rows: int, columns: list[Column]
+    ) -> tuple[Integers, Counts, int]:
+        """The `codes`, `counts` and `size` that new objects would meet. Nothing changes here."""
 
-    def follow(self, move: Move, population: Population) -> None:
-        """Bring the counts up to a move that the population has already followed."""
-
-    def of_guests(self, values: Any, room: int, population: Population) -> "Granules":
-        """The granules that new objects would have, at positions from 0. Nothing changes here."""
-
-    def seconds(self, queries: int, members: int, classes: int, guests: Any = None) -> float:
-        """To compare so many objects, or guests, with so many. 0 if the work is only linear."""
-        return 0
-
-    def conditions(self, columns: list[str], chosen: Positions) -> pa.LargeStringArray:
+    def conditions(
+        self, names: list[str], columns: list[Column], chosen: Positions
+    ) -> pa.LargeStringArray:
         """For each of these granules, the condition that its members meet, in words."""
 
     def without_repeats(self, chosen: Positions, classes: Integers) -> Positions | slice:
         """An index of these granules that has each condition once for each class."""
         return slice(None)
 
-    def to_arrays(self) -> Arrays: ...
+
+class Disjoint(_Granules, Protocol):
+    """The engine moves objects between these, and keeps the counts. `void` ones count no label."""
+
+    void: Flags
+
+    def locate(self, positions: Positions, columns: list[Column]) -> Positions:
+        """The granules that these objects' values now put them in, which may be new."""
+
+    def forget_counts(self) -> None: ...
+
+
+class Overlapping(_Granules, Protocol):
+    """Each object has a granule of its own, whose counts take long to make and so are stored."""
+
+    def follow(self, move: Move, columns: list[Column] | None) -> None:
+        """Bring the counts up to a move that the population has followed, and any new values."""
+
+    def relabel(self, new_label: Integers) -> None: ...
+
+    def seconds(self, queries: int, members: int, guests: list[Column] | None = None) -> float:
+        """To compare so many objects, or guests, with so many."""
+
+
+Granules = Disjoint | Overlapping
 
 
 class Relation(Strict):
     """Its fields are those of `relation` in a command."""
 
-    # Whether each object has a granule of its own, so that counts grow with objects times classes.
     overlaps: ClassVar[bool] = False
     # Advice for making its granules larger, and smaller.
     coarser: ClassVar[str]
@@ -70,16 +82,20 @@ class Relation(Strict):
         """Whether some release could have made this choice, for the audit."""
         return chosen == self
 
-    def seconds(self, values: Any, population: Population) -> float:
+    def in_format_1(self) -> "Relation":
+        """What the same words meant in the first release."""
+        return self
+
+    def seconds(self, columns: list[Column], population: Population) -> float:
         """For `granulate`. 0 if the work is only linear."""
         return 0
 
     @abstractmethod
-    def read(self, columns: Columns) -> Any:
-        """Only for a relation whose choices are made."""
+    def reading(self, column: str) -> Reading:
+        """This and `granulate` are only for a relation whose choices are made."""
 
     @abstractmethod
-    def granulate(self, values: Any, population: Population) -> Granules: ...
-
-    @abstractmethod
-    def restore(self, arrays: Arrays) -> Granules: ...
+    def granulate(
+        self, columns: dict[str, Column], population: Population, counts: Counts | None = None
+    ) -> Granules:
+        """`counts` are stored ones, of granules that overlap."""

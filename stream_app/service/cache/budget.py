@@ -24,10 +24,12 @@ class Budget:
         self.nbytes -= self._usage.pop(name)[2] if name in self._usage else 0
 
     def evictions(self) -> Iterator[str]:
-        """Let go of granules, and then name spaces until the caller has dropped enough."""
-        for tracked, used, size in list(self._usage.values()) if self.nbytes > self.limit else ():
+        """Let go of columns, and then name spaces until the caller has dropped enough."""
+        usage = list(self._usage.values()) if self.nbytes > self.limit else []
+        # In a stream of records, each would have to fetch them all again.
+        for tracked, used, size in usage[:-1] if usage and usage[-1][0].is_edited else usage:
             if self.nbytes > self.limit:
-                tracked.release_granules()
+                tracked.release()
                 self.nbytes -= size
                 self._enter(tracked, used)
         while self._usage:
@@ -38,10 +40,10 @@ class Budget:
             yield name
 
     def _enter(self, tracked: TrackedSpace, used: float) -> None:
-        space, state = tracked.space, tracked.space.state
-        held = state.population.ids.named, state.population.labels, *state.fold.sets.values()
+        space, state, ids = tracked.space, tracked.space.state, tracked.space.state.population.ids
+        held = ids.text, ids.bounds, state.population.labels, *state.fold.sets.values()
         entries = len(space.used_ids) + len(state.structures) + len(state.population.classes)
         size = sum(array.nbytes for array in (*held, state.fold.tally) if array is not None)
-        size += tracked.granule_bytes + _ENTRY_BYTES * entries
+        size += tracked.held_bytes + _ENTRY_BYTES * entries
         self._usage[space.name] = tracked, used, size
         self.nbytes += size

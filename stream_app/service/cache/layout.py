@@ -2,22 +2,25 @@
 
     directory         the stamp, and each space's head with its checksum
     notes             incidents, and what the owner is doing
-    structures        by name: the description, the sizes, and where the granules are
-    granules:<order>  one structure's arrays
-    objects, tally    the population's arrays, and the consensus votes
+    structures        by name: its place in the order, and its description
+    sizes             by structure: how many objects get its votes
+    objects, tally    the pages of the population's arrays, and of the consensus votes
     sets              one bitmap by model, side and class, and one of the objects present
     ids               by command id: the version that it made, and its digest
+    parts             by column, and by structure whose granules overlap: a `Part`
+    pages:<number>    the pages of one part's arrays
+    values:<number>   what one column's codes stand for
 
-The head holds the checksums of the sections, and `structures` those of the granules.
+The head holds the checksums of the sections, and each `Part` those of its two.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, TypedDict
+from math import prod
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import orjson
 
 from stream_app.contract import FORMAT
-from stream_app.contract.merging import Event as Event
 from stream_app.core.description import Description
 from stream_app.service.cache.checksums import Section, hash_field
 from stream_app.service.ports import Fields, Update
@@ -28,10 +31,17 @@ DIRECTORY, NOTES, SETS = "directory", "notes", "sets"
 STAMP = "stamp"
 # Starts the stamp of a partition that is half way through a write in several steps.
 SAVING = b"saving:"
-STRUCTURES, OBJECTS, TALLY, IDS = "structures", "objects", "tally", "ids"
-SECTIONS = (STRUCTURES, OBJECTS, TALLY, SETS, IDS)
+STRUCTURES, SIZES, PARTS, IDS = "structures", "sizes", "parts", "ids"
+OBJECTS, TALLY = "objects", "tally"
+SUMMARY = (STRUCTURES, SIZES, PARTS)
+SECTIONS = (*SUMMARY, OBJECTS, TALLY, SETS, IDS)
+COLUMN, COUNTS = "column:", "counts:"
+PAGE_BYTES = 1 << 16
 PRESENT = "present"
 HEAD, CHECKSUM = "space:", "checksum:"
+
+# By array: its NumPy type, such as "<u4", and then its shape.
+Shapes = dict[str, list[Any]]
 
 
 class Head(TypedDict):
@@ -47,7 +57,13 @@ class Head(TypedDict):
     objects: int
     numbered: int
     structures: int
-    next_order: int
+    positions: int
+    has_gained: bool
+    time: str | None
+    id_column: str | None
+    decision_column: str | None
+    allowed_classes: list[str] | None
+    shapes: dict[str, Shapes]
     classes: list[str]
     sizes: dict[str, list[list[int]]]
     checksums: dict[str, str]
@@ -77,8 +93,15 @@ class StructureEntry(TypedDict):
     order: int
     description: Description
     sizes: list[list[int]]
+
+
+class Part(TypedDict):
+    number: int
+    shapes: Shapes
+    kind: str
+    gap: int
     bytes: int
-    checksum: str
+    checksums: list[str]
 
 
 def make_stamp(identity: str | None, offset: int) -> bytes:
@@ -99,14 +122,31 @@ def set_fields(models: Iterable[str], classes: Sequence[str]) -> list[str]:
     return [f"{model}:{side}:{label}" for model in models for side in sides for label in classes]
 
 
-def granules_section(order: int) -> str:
-    return f"granules:{order}"
+def part_sections(number: int) -> tuple[str, str]:
+    return f"pages:{number}", f"values:{number}"
+
+
+def has_spans(section: str) -> bool:
+    """Whether its fields can be written in part. They can then be read only by name."""
+    return section in (SETS, OBJECTS, TALLY) or section.startswith("pages:")
+
+
+def page_names(shapes: Shapes) -> list[str]:
+    sizes = {name: int(dtype[2:]) * prod(shape) for name, (dtype, *shape) in shapes.items()}
+    return [f"{name}:{start}" for name in sizes for start in range(0, sizes[name], PAGE_BYTES)]
 
 
 def head_update(head: Head | Damage) -> Update:
     name, text = head["space"], orjson.dumps(head)
     fields = {HEAD + name: text, CHECKSUM + name: b"%016x" % hash_field(name, text)}
     return Update(NO_SPACE, DIRECTORY, fields)
+
+
+class Fetched(NamedTuple):
+    """By section. `sections` are the writer's view of `fields`."""
+
+    fields: dict[str, Fields]
+    sections: dict[str, Section]
 
 
 class Stored(NamedTuple):
@@ -117,8 +157,26 @@ class Stored(NamedTuple):
     sections: dict[str, Section]
 
     def structures(self) -> dict[str, StructureEntry]:
-        entries = [(name, orjson.loads(text)) for name, text in self.fields[STRUCTURES].items()]
-        return dict(sorted(entries, key=lambda entry: entry[1]["order"]))
+        entries: list[Any] = [
+            (*orjson.loads(text), name) for name, text in self.fields[STRUCTURES].items()
+        ]
+        sizes = self.fields[SIZES]
+        return {
+            name: StructureEntry(
+                order=order, description=described, sizes=orjson.loads(sizes[name])
+            )
+            for order, described, name in sorted(entries, key=lambda entry: entry[0])
+        }
+
+    def parts(self) -> dict[str, Part]:
+        return {key: orjson.loads(text) for key, text in self.fields[PARTS].items()}
+
+    def columns(self) -> dict[str, str]:
+        """The kind of each."""
+        parts = self.parts().items()
+        return {
+            key.removeprefix(COLUMN): each["kind"] for key, each in parts if key.startswith(COLUMN)
+        }
 
 
 def stamping(stamp: bytes) -> Update:

@@ -1,4 +1,4 @@
-"""From a space to its head, and from what is stored to a space. Granules are fetched apart."""
+"""From a space to its head, and from what is stored to a space. Its parts are fetched apart."""
 
 import numpy as np
 
@@ -7,11 +7,12 @@ from stream_app.core.settings import Settings
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
 from stream_app.service.cache import arrays
-from stream_app.service.cache.layout import IDS, TALLY, Head, Stored, StructureEntry
+from stream_app.service.cache.layout import IDS, TALLY, Head, Shapes, Stored
+from stream_app.service.cache.pages import from_pages
 from stream_app.service.versioned import VersionedSpace
 
 
-def head_of(space: VersionedSpace, next_order: int, checksums: dict[str, str]) -> Head:
+def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[str, str]) -> Head:
     state, population = space.state, space.state.population
     return Head(
         space=space.name,
@@ -24,20 +25,40 @@ def head_of(space: VersionedSpace, next_order: int, checksums: dict[str, str]) -
         objects=population.count,
         numbered=population.ids.numbered,
         structures=len(state.structures),
-        next_order=next_order,
+        positions=len(population.ids),
+        has_gained=space.has_gained,
+        time=space.time,
+        id_column=space.id_column,
+        decision_column=space.decision_column,
+        allowed_classes=state.settings.class_names,
+        shapes=shapes,
         classes=population.classes,
         sizes={model: sizes.tolist() for model, sizes in state.sizes.items()},
         checksums=checksums,
     )
 
 
-def space_of(stored: Stored, entries: dict[str, StructureEntry]) -> VersionedSpace:
+def space_of(stored: Stored) -> VersionedSpace:
     head, population = stored.head, arrays.population_of(stored)
     sets = arrays.approximations_of(stored, population).sets
-    fold = Fold(sets, arrays.from_fields(stored.fields[TALLY]).get(TALLY), head["structures"])
-    settings = Settings(beta=head["beta"], min_support=head["min_support"], models=list(sets))
+    tally = from_pages(head["shapes"][TALLY], stored.fields[TALLY]).get(TALLY)
+    given = {"beta": head["beta"], "min_support": head["min_support"], "models": list(sets)}
+    settings = Settings.model_validate(given | {"classes": head["allowed_classes"]})
     sizes = {model: np.array(rows, np.int64) for model, rows in head["sizes"].items()}
-    structures = {n: Structure(each["description"], each["sizes"]) for n, each in entries.items()}
-    state = State(settings, population, structures, fold, sizes)
-    versions = head["version"], head["cause"], head["objects_version"]
-    return VersionedSpace(head["space"], head["encoding"], state, *versions, stored.fields[IDS])
+    state = State(settings, population, {}, Fold(sets, tally, head["structures"]), sizes)
+    for name, each in stored.structures().items():
+        state.structures[name] = Structure(each["description"], each["sizes"], state.rule)
+    state.put_away = set(stored.columns())
+    return VersionedSpace(
+        name=head["space"],
+        encoding=head["encoding"],
+        state=state,
+        id_column=head["id_column"],
+        decision_column=head["decision_column"],
+        version=head["version"],
+        time=head["time"],
+        cause=head["cause"],
+        objects_version=head["objects_version"],
+        has_gained=head["has_gained"],
+        used_ids=stored.fields[IDS],
+    )

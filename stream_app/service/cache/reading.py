@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NoReturn, cast
 
@@ -11,7 +11,18 @@ import orjson
 from stream_app.errors import DamagedLog
 from stream_app.service.cache import incidents, layout
 from stream_app.service.cache.checksums import Section, hash_field
-from stream_app.service.cache.layout import Damage, Head, SetAside, Stored, StructureEntry
+from stream_app.service.cache.layout import (
+    DIRECTORY,
+    NO_SPACE,
+    PARTS,
+    STAMP,
+    Damage,
+    Fetched,
+    Head,
+    Part,
+    SetAside,
+    Stored,
+)
 from stream_app.service.ports import Cache, Fields, Query, Stale, Update
 
 
@@ -27,7 +38,7 @@ class CacheReader:
         self.stamp: bytes | None = None
 
     def read_stamp(self) -> bytes | None:
-        self._read([layout.STAMP], [])
+        self._read([STAMP], [])
         return self.stamp
 
     def heads(self) -> list[Head | Damage]:
@@ -35,77 +46,65 @@ class CacheReader:
         names = {field.partition(":")[2] for field in directory} - {""}
         return [head for name in names if (head := self._head(directory, name))]
 
-    def space(self, name: str, sections: Sequence[str], raw_sets: bool = False) -> Stored | None:
+    def space(
+        self, name: str, sections: Sequence[str], raw_sets: bool = False, with_parts: bool = False
+    ) -> Stored | None:
         """`raw_sets` leaves the bitmaps unchecked, for the audit to judge."""
-        # Only the head knows which sets there are, so it may have to be read first.
-        wanted, names = [] if layout.SETS in sections else sections, list[str]()
-        own = [layout.STAMP, layout.HEAD + name, layout.CHECKSUM + name]
+        own = [STAMP, layout.HEAD + name, layout.CHECKSUM + name]
+        # Only the head and the index of parts know which fields there are, so they may come first.
+        first = [PARTS] * with_parts if any(map(layout.has_spans, sections)) else sections
+        queries = [Query(name, section) for section in first]
         while True:
-            queries = [Query(name, each, names if each == layout.SETS else None) for each in wanted]
-            directory, *fields = self._read(own, queries)
-            head = self._head(directory, name)
-            if head is None:
+            directory, *found = self._read(own, queries)
+            if (head := self._head(directory, name)) is None:
                 self._require_no_remains(name)
                 return None
             if "damaged" in head:
                 damage = cast(Damage, head)
                 raise SetAside(damage) if damage["retry_at"] else DamagedLog(damage["damaged"])
-            asked, names = (
-                names,
-                [layout.PRESENT, *layout.set_fields(head["sizes"], head["classes"])],
+            stored = Stored(
+                head, {q.section: each for q, each in zip(queries, found, strict=True)}, {}
             )
-            if layout.SETS not in sections or asked == names:
+            expected = {
+                Query(name, each, _names(head, each)): head["checksums"][each] for each in sections
+            }
+            if with_parts:
+                self._checked(Query(name, PARTS), stored.fields[PARTS], head["checksums"][PARTS])
+                expected |= _of_parts(name, stored.parts().values())
+            if queries == (queries := list(expected)):
                 break
-            wanted = sections
-        stored = Stored(head, dict(zip(sections, fields, strict=True)), {})
-        for section, values in stored.fields.items():
-            stored.sections[section] = Section(name, section, values)
-            if section not in head["checksums"]:
-                self._distrust()
-            trusted = stored.sections[section].checksum == head["checksums"][section]
-            incomplete = section == layout.SETS and len(values) != len(names)
-            if incomplete or not (trusted or (raw_sets and section == layout.SETS)):
-                self._distrust(None if trusted else (name, section))
+        for query, checksum in expected.items():
+            trusted = None if raw_sets and query.section == layout.SETS else checksum
+            stored.sections[query.section] = self._checked(
+                query, stored.fields[query.section], trusted
+            )
         return stored
 
-    def granules(self, space: str, entry: StructureEntry) -> tuple[Fields, Section]:
-        """The checksum proves that they belong to the entry, even if the stamp has moved on."""
-        name, stamp = layout.granules_section(entry["order"]), self.stamp
-        _, fields = self._read([layout.STAMP], [Query(space, name)])
-        moved, self.stamp = self.stamp != stamp, stamp
-        section = Section(space, name, fields)
-        if section.checksum != entry["checksum"]:
-            if moved:
-                raise Stale
-            self._distrust((space, name))
-        return fields, section
-
-    def verify_granules(self, space: str, structure: str, order: int) -> None:
-        """Read together with their entry, so that a space may go on changing meanwhile."""
-        name = layout.granules_section(order)
-        _, entries, fields = self._read(
-            [layout.STAMP], [Query(space, layout.STRUCTURES, [structure]), Query(space, name)]
-        )
-        for entry in map(orjson.loads, entries.values()):
-            if (
-                entry["order"] == order
-                and Section(space, name, fields).checksum != entry["checksum"]
-            ):
-                self._distrust((space, name))
+    def parts(self, space: str, parts: Iterable[Part]) -> Fetched:
+        """For the owner, whose entries are the latest."""
+        expected, stamp, fetched = _of_parts(space, parts), self.stamp, Fetched({}, {})
+        _, *found = self._read([STAMP], list(expected)) if expected else [{}]
+        if self.stamp != stamp:
+            raise Stale
+        for (query, checksum), fields in zip(expected.items(), found, strict=True):
+            fetched.fields[query.section] = fields
+            fetched.sections[query.section] = self._checked(query, fields, checksum)
+        return fetched
 
     def invalidate(self) -> None:
-        self._cache.write(
-            self._partition,
-            self.stamp,
-            [Update(layout.NO_SPACE, layout.DIRECTORY, {}, [layout.STAMP])],
-        )
+        self._cache.write(self._partition, self.stamp, [Update(NO_SPACE, DIRECTORY, {}, [STAMP])])
 
     def _read(self, directory: Sequence[str] | None, queries: list[Query]) -> list[Fields]:
-        found = self._cache.read(
-            self._partition, [Query(layout.NO_SPACE, layout.DIRECTORY, directory), *queries]
-        )
-        self.stamp = found[0].get(layout.STAMP)
+        found = self._cache.read(self._partition, [Query(NO_SPACE, DIRECTORY, directory), *queries])
+        self.stamp = found[0].get(STAMP)
         return found
+
+    def _checked(self, query: Query, fields: Fields, checksum: str | None) -> Section:
+        section = Section(query.space, query.section, fields)
+        is_whole = query.fields is None or len(query.fields) == len(fields)
+        if not is_whole or checksum not in (None, section.checksum):
+            self._distrust((query.space, query.section))
+        return section
 
     def _head(self, directory: Fields, name: str) -> Head | Damage | None:
         text, checksum = directory.get(layout.HEAD + name), directory.get(layout.CHECKSUM + name)
@@ -124,7 +123,7 @@ class CacheReader:
         """A space that lost its head must not pass for one that never was."""
         stamp = self.stamp
         directory, remains = self._read(
-            [layout.STAMP, layout.HEAD + name], [Query(name, layout.SETS, [layout.PRESENT])]
+            [STAMP, layout.HEAD + name], [Query(name, layout.SETS, [layout.PRESENT])]
         )
         if remains and layout.HEAD + name not in directory:
             self._distrust((name, "head"))
@@ -138,3 +137,20 @@ class CacheReader:
             with suppress(Stale):
                 self.invalidate()
         raise Stale
+
+
+def _names(head: Head, section: str) -> tuple[str, ...] | None:
+    if section == layout.SETS:
+        return layout.PRESENT, *layout.set_fields(head["sizes"], head["classes"])
+    return tuple(layout.page_names(head["shapes"][section])) if layout.has_spans(section) else None
+
+
+def _of_parts(space: str, parts: Iterable[Part]) -> dict[Query, str]:
+    """What to ask for, with the checksum of each answer."""
+    expected: dict[Query, str] = {}
+    for part in parts:
+        pages, values = layout.part_sections(part["number"])
+        names = tuple(layout.page_names(part["shapes"]))
+        queries = Query(space, pages, names), Query(space, values)
+        expected |= dict(zip(queries, part["checksums"], strict=True))
+    return expected

@@ -8,7 +8,7 @@ from stream_app.service.cache.layout import SECTIONS, Damage
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.tracking import TrackedSpace
 from stream_app.service.ports import Cache, Stale, Update
-from stream_app.service.versioned import VersionedSpace
+from stream_app.service.versioned import VersionedSpace, columns_needed
 
 
 class Store:
@@ -49,7 +49,7 @@ class Store:
             raise Stale
 
     def get(self, name: str) -> VersionedSpace | None:
-        """Its structures may lack their granules."""
+        """It may lack its columns and granules."""
         if name not in self._spaces:
             try:
                 stored = self.reader.space(name, SECTIONS)
@@ -63,12 +63,14 @@ class Store:
             self.budget.touch(self._spaces[name])
         return self._spaces[name].space
 
-    def stored_granule_bytes(self, space: VersionedSpace) -> int:
-        return sum(entry["bytes"] for entry in self._spaces[space.name].entries.values())
+    def stored_bytes(self, space: VersionedSpace) -> int:
+        """About what its columns and counts take in memory."""
+        return self._spaces[space.name].parts.stored_bytes
 
-    def fetch_granules(self, space: VersionedSpace) -> None:
-        self._spaces[space.name].fetch_granules(self.reader)
-        self.budget.touch(self._spaces[space.name])
+    def fetch_for(self, space: VersionedSpace, command: Command) -> None:
+        tracked = self._spaces[space.name]
+        if tracked.fetch(self.reader, columns_needed(command)):
+            self.budget.touch(tracked)
 
     def changed(self, space: VersionedSpace, command: Command, change: Change) -> None:
         if space.name not in self._spaces:

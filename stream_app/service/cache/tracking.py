@@ -1,107 +1,154 @@
 """What the cache holds of a space and what has changed since, so that a save writes only that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import orjson
 
-from stream_app.contract import commands
+from stream_app.contract.commands import Command
 from stream_app.core.change import Change
+from stream_app.core.kernels.bits import SIDES, Bits, Positions
 from stream_app.service.cache import arrays, layout, mapping
 from stream_app.service.cache.checksums import Section
-from stream_app.service.cache.layout import SETS, Stored, StructureEntry
+from stream_app.service.cache.layout import OBJECTS, PARTS, SETS, TALLY, Fetched, Part, Stored
+from stream_app.service.cache.pages import Pages, bytes_of, spans_of
+from stream_app.service.cache.parts import Parts
 from stream_app.service.cache.reading import CacheReader
+from stream_app.service.cache.unsaved import Unsaved, together
 from stream_app.service.ports import Update
 from stream_app.service.versioned import VersionedSpace
 
 
 class TrackedSpace:
-    def __init__(self, space: VersionedSpace) -> None:
-        self.space = space
-        self._sections = {section: Section(space.name, section) for section in layout.SECTIONS}
-        self.entries: dict[str, StructureEntry] = {}
-        self._orders: dict[str, int] = {}
-        self._next_order = 0
-        # The structures whose granules are both in memory and in the cache, and their size.
-        self._granules: dict[str, Section] = {}
-        self.granule_bytes = 0
-        self._unsaved_ids: list[str] = []
-        self._unsaved_structures: set[str] = set()
-        self._unsaved_objects = False
+    """`is_edited` says that its last command changed objects, which needs every part."""
+
+    def __init__(self, space: VersionedSpace, stored: Stored | None = None) -> None:
+        self.space, self.is_edited, self._unsaved = space, False, Unsaved()
+        new = {section: Section(space.name, section) for section in layout.SECTIONS}
+        self._sections = stored.sections if stored else new
+        shapes = stored.head["shapes"] if stored else {}
+        self._pages = {
+            each: Pages(self._sections[each], shapes.get(each)) for each in (OBJECTS, TALLY)
+        }
+        self.parts = Parts(space.name, self._sections[PARTS], stored.parts() if stored else {})
+        entries = stored.structures() if stored else {}
+        self._orders = {name: entry["order"] for name, entry in entries.items()}
+        self._next_order = max(self._orders.values(), default=-1) + 1
+        self._has_everything = not entries
+        self._granule_bytes: dict[str, int] = {}
 
     @classmethod
     def load(cls, stored: Stored) -> "TrackedSpace":
-        entries = stored.structures()
-        tracked = cls(mapping.space_of(stored, entries))
-        tracked._sections, tracked.entries = stored.sections, entries
-        tracked._orders = {name: entry["order"] for name, entry in entries.items()}
-        tracked._next_order = stored.head["next_order"]
-        return tracked
+        return cls(mapping.space_of(stored), stored)
 
-    def note(self, command: commands.Command, change: Change) -> None:
-        if command.id is not None:
-            self._unsaved_ids.append(command.id)
-        self._unsaved_structures.update(change.structures)
-        if isinstance(command, commands.AddStructure):
+    @property
+    def held_bytes(self) -> int:
+        """What `release` would free."""
+        return self.parts.held_bytes + sum(self._granule_bytes.values())
+
+    def fetch(self, reader: CacheReader, columns: Iterable[str] | None) -> bool:
+        """These columns, or everything with the granules. Return whether anything was missing."""
+        if self._has_everything:
+            return False
+        wanted = self.parts.missing(columns)
+        self.take(wanted, reader.parts(self.space.name, wanted.values()), columns is None)
+        return bool(wanted)
+
+    def take(self, wanted: dict[str, Part], found: Fetched, is_everything: bool) -> None:
+        state = self.space.state
+        counts = self.parts.take(state, wanted, found)
+        for name, structure in state.structures.items() if is_everything else ():
+            if not structure.has_granules:
+                structure.granulate(state.columns_of(structure), state.population, counts.get(name))
+                self._granule_bytes[name] = structure.nbytes
+        self._has_everything = is_everything
+
+    def release(self) -> None:
+        """Only after the updates are saved."""
+        state = self.space.state
+        for name in self._granule_bytes:
+            state.structures[name].release()
+        self.parts.release(state)
+        self._granule_bytes, self._has_everything = {}, not state.structures
+
+    def note(self, command: Command, change: Change) -> None:
+        self._unsaved.note(command, change)
+        self.is_edited = change.edited is not None
+        if command.type == "add_structure":
             self._orders[command.name] = self._next_order
             self._next_order += 1
-        elif isinstance(command, commands.RemoveStructure):
-            self._unsaved_structures.add(command.name)
-            del self._orders[command.name]
-        elif not isinstance(command, commands.ReplaceStructure):
-            self._unsaved_objects = True
 
     def updates(self) -> Iterator[Update]:
         """Whatever changed since the last call. The caller saves them all, or drops the space."""
-        sections, state = self._sections, self.space.state
-        for name in self._unsaved_structures:
-            yield from self._structure_updates(name)
-        if self._unsaved_objects:
-            objects = arrays.population_arrays(state.population)
-            yield sections[layout.OBJECTS].replace(arrays.to_fields(objects))
-        tally = {} if state.fold.tally is None else {layout.TALLY: state.fold.tally}
-        yield sections[layout.TALLY].replace(arrays.to_fields(tally))
-        yield sections[SETS].replace(arrays.bitmaps(state.fold.sets, state.population))
-        yield sections[layout.IDS].change({id: self.space.used_ids[id] for id in self._unsaved_ids})
-        checksums = {name: section.checksum for name, section in sections.items()}
-        yield layout.head_update(mapping.head_of(self.space, self._next_order, checksums))
-        self._unsaved_ids, self._unsaved_structures, self._unsaved_objects = [], set(), False
+        unsaved, self._unsaved, state = self._unsaved, Unsaved(), self.space.state
+        if unsaved.may_have_dropped:
+            yield from self.parts.dropping_unused(state)
+        for name in unsaved.columns.keys() & state.columns.keys():
+            yield from self.parts.column_updates(state, name, together(unsaved.columns[name]))
+        yield from self._structure_updates(unsaved)
+        if unsaved.has_objects:
+            yield self._objects_update(unsaved)
+        yield from self._fold_updates(unsaved)
+        used = {id: self.space.used_ids[id] for id in unsaved.ids}
+        yield self._sections[layout.IDS].change(used)
+        checksums = {name: self._sections[name].checksum for name in layout.SECTIONS}
+        shapes = {name: pages.shapes for name, pages in self._pages.items()}
+        yield layout.head_update(mapping.head_of(self.space, shapes, checksums))
 
-    def fetch_granules(self, reader: CacheReader) -> None:
-        for name, structure in self.space.state.structures.items():
-            if not structure.has_granules:
-                fields, self._granules[name] = reader.granules(self.space.name, self.entries[name])
-                structure.granules = structure.relation.restore(arrays.from_fields(fields))
-                self.granule_bytes += self.entries[name]["bytes"]
+    def _structure_updates(self, unsaved: Unsaved) -> Iterator[Update]:
+        structures = self.space.state.structures
+        gone = [name for name in unsaved.described if name not in structures]
+        for name in gone:
+            self._granule_bytes.pop(name, None)
+            del self._orders[name]
+        entries = {
+            name: orjson.dumps([self._orders[name], structures[name].description])
+            for name in unsaved.described
+            if name in structures
+        }
+        yield self._sections[layout.STRUCTURES].change(entries, gone)
+        judged = {name: structures[name] for name in unsaved.judged if name in structures}
+        sizes = {name: orjson.dumps(each.sizes) for name, each in judged.items()}
+        yield self._sections[layout.SIZES].change(sizes, gone)
+        for name, structure in judged.items():
+            self._granule_bytes[name] = structure.nbytes
+            if structure.relation.overlaps:
+                yield from self.parts.counts_updates(name, structure.granules.counts)
 
-    def release_granules(self) -> None:
-        """Only after the updates are saved."""
-        for name in self._granules:
-            self.space.state.structures[name].release()
-        self._granules, self.granule_bytes = {}, 0
+    def _objects_update(self, unsaved: Unsaved) -> Update:
+        population = self.space.state.population
+        ids, left = population.ids, together(unsaved.left)
+        # The events that name them are made, and a removed id must not stay in the cache.
+        ids.erase(left)
+        joined = together(unsaved.joined)
+        changed = {
+            "id_bounds": joined - ids.numbered + 1,
+            "id_text": ids.bytes_of(np.append(joined, left)),
+        }
+        if unsaved.sets is not None:
+            changed["labels"] = together(unsaved.edited)
+        return self._pages[OBJECTS].update(arrays.population_arrays(population), changed)
 
-    def _structure_updates(self, name: str) -> Iterator[Update]:
-        """A structure that was in the cache has been fetched, or it could not have changed."""
-        section = self._granules.pop(name, None)
-        if section is not None:
-            old = self.entries.pop(name)
-            self.granule_bytes -= old["bytes"]
-            if old["order"] != self._orders.get(name):
-                yield section.replace({})
-                section = None
-        if (structure := self.space.state.structures.get(name)) is None:
-            yield self._sections[layout.STRUCTURES].change({}, [name])
+    def _fold_updates(self, unsaved: Unsaved) -> Iterator[Update]:
+        fold, population = self.space.state.fold, self.space.state.population
+        if fold.tally is not None:
+            changed = {}
+            if unsaved.sets is not None:
+                starts = np.arange(0, fold.tally.size, fold.tally.shape[1])
+                changed[TALLY] = np.add.outer(starts, together(unsaved.revoted)).ravel()
+            yield self._pages[TALLY].update({TALLY: fold.tally}, changed)
+        if unsaved.sets is None:
+            yield self._sections[SETS].replace(arrays.bitmaps(fold.sets, population))
             return
-        order = self._orders[name]
-        section = self._granules[name] = section or Section(
-            self.space.name, layout.granules_section(order)
+        if unsaved.joined or unsaved.left:
+            yield self._patch(layout.PRESENT, population.present, unsaved.joined + unsaved.left)
+        for (model, side, label), moved in unsaved.sets.items():
+            bits = fold.sets[model][SIDES.index(side), population.code_of[label] - 1]
+            yield self._patch(f"{model}:{side}:{label}", bits, [each.positions for each in moved])
+
+    def _patch(self, name: str, bits: Bits, moved: list[Positions]) -> Update:
+        data, section = bytes_of(bits), self._sections[SETS]
+        spans = spans_of(together(moved) >> 3, len(data), len(data))
+        return section.change(
+            {name: data[: max(section.length(name), spans[-1][1])]}, (), {name: spans}
         )
-        yield section.replace(arrays.to_fields(structure.granules.to_arrays()))
-        self.entries[name] = entry = StructureEntry(
-            order=order,
-            description=structure.description,
-            sizes=structure.sizes,
-            bytes=structure.nbytes,
-            checksum=section.checksum,
-        )
-        self.granule_bytes += entry["bytes"]
-        yield self._sections[layout.STRUCTURES].change({name: orjson.dumps(entry)})

@@ -14,7 +14,7 @@ from stream_app.service.history import replay
 from stream_app.service.history.commands import CommandFinder
 from stream_app.service.history.outcomes import Entry, Tail, require_next
 from stream_app.service.ports import Event, Log, Stale
-from stream_app.service.versioned import VersionedSpace, apply, needs_granules, step_for
+from stream_app.service.versioned import VersionedSpace, apply, step_for
 
 logger = logging.getLogger(__name__)
 
@@ -77,8 +77,8 @@ def _recover(entry: Entry, store: Store, finder: CommandFinder, stuck: dict[str,
         event = entry.outcome()
         require_next(event, space, version)
         command = replay.cause_of(event, finder, store.partition, held.cause if held else -1)
-        if held and needs_granules(command):
-            store.fetch_granules(held)
+        if held:
+            store.fetch_for(held, command)
         held, change = _redo(held, event, command)
         store.changed(held, command, change)
         return
@@ -103,4 +103,4 @@ def _redo(
     with replay.blaming_the_log(event):
         relation = replay.recorded_relation(event) if isinstance(command, PutStructure) else None
         step, cause = step_for(space, command, relation), event["cause"]
-        return apply(space, command, step, cause["offset"], cause.get("digest"))
+        return apply(space, command, step, cause["offset"], cause.get("digest"), event.get("time"))

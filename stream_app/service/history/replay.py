@@ -42,7 +42,9 @@ def cause_of(event: Event, finder: CommandFinder, home: int, previous: int) -> C
 
 
 def recorded_relation(event: Event) -> Relation:
-    return parse(RELATION, (event.get("structure") or {}).get("relation"))
+    """As it is meant. Only the first release's events have no time."""
+    relation = parse(RELATION, (event.get("structure") or {}).get("relation"))
+    return relation if "time" in event else relation.in_format_1()
 
 
 @contextmanager

@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import orjson
 from xxhash import xxh3_64_intdigest
 
-from stream_app.contract import FORMAT, IMPORTED, codec, commands, ipc
+from stream_app.contract import IMPORTED, STORED_FORMAT, codec, commands, ipc
 from stream_app.contract.digest import digest
-from stream_app.core.relations.equivalence import Bins
+from stream_app.core.relations.equivalence import Equivalence
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
 from stream_app.files import replacing
-from stream_app.service.history.replay import accepted, no_such_version
+from stream_app.service.history.replay import accepted, no_such_version, recorded_relation
 from stream_app.service.ports import Backend, Event, Log, Message, Progress
 
 _SEAL = b',"checksum":'
@@ -48,7 +48,9 @@ def export_file(log: Log, space: str, path: Path, progress: Progress) -> int:
 
 
 def _lines(log: Log, space: str, version: int, progress: Progress) -> Iterator[bytes]:
-    yield orjson.dumps({"roughstream_log": FORMAT, "space": space, "version": version}) + b"\n"
+    yield (
+        orjson.dumps({"roughstream_log": STORED_FORMAT, "space": space, "version": version}) + b"\n"
+    )
     for event, command in islice(accepted(log, space), version):
         payload = _encode(_fields(command, event))
         line = {"version": event["version"], "measures": event["measures"]["models"]}
@@ -124,8 +126,10 @@ def _fields(command: commands.Command, event: Event) -> dict[str, Any]:
     if "source" in fields:
         # Format 1 accepted numbers here that JSON cannot write. The event has null for them.
         fields["source"] = event["structure"]["source"]
-    if isinstance(getattr(command, "relation", None), Bins):
-        fields["chosen_edges"] = event["structure"]["relation"]["edges"]
+    if isinstance(command, commands.PutStructure):
+        fields["chosen"] = recorded_relation(event).model_dump(exclude_none=True)
+    if "time" in event:
+        fields["time"] = event["time"]
     return fields
 
 
@@ -133,9 +137,14 @@ def _header(path: Path) -> Event:
     try:
         with path.open("rb") as file:
             header = orjson.loads(file.readline(10_000))
-        if header["roughstream_log"] > FORMAT:
+        if header["roughstream_log"] > STORED_FORMAT:
             raise BadInput(f"{quoted(str(path), 300)} was written by a later release.")
-        return {"space": str(header["space"]), "version": max(1, index(header["version"]))}
+        version = max(1, index(header["version"]))
+        return {
+            "space": str(header["space"]),
+            "version": version,
+            "format": header["roughstream_log"],
+        }
     except OSError as error:
         raise BadInput(f"Cannot read {quoted(str(path), 300)}: {error.strerror}.") from None
     except (orjson.JSONDecodeError, LookupError, TypeError):
@@ -143,6 +152,7 @@ def _header(path: Path) -> Event:
 
 
 def _versions(path: Path, space: str) -> Iterator[_Version]:
+    is_format_1 = _header(path)["format"] == 1
     with path.open("rb") as file:
         for number, text in enumerate(islice(filter(bytes.strip, file), 1, None), 1):
             try:
@@ -155,7 +165,10 @@ def _versions(path: Path, space: str) -> Iterator[_Version]:
                 fields = codec.decode(arrow, None) if arrow else dict(line["command"])
                 # Nobody else's command can slip in between two versions.
                 fields |= {"space": space, "expected_version": number - 1}
-                commands.parse_command(fields)
+                command = commands.parse_command(fields)
+                if is_format_1 and isinstance(command, commands.PutStructure):
+                    meant = (command.relation_asked_for() or Equivalence()).in_format_1()
+                    fields["chosen"] = meant.model_dump(exclude_none=True)
                 yield _Version(fields, line["measures"])
             except (ValueError, LookupError, TypeError) as error:
                 place = f"{quoted(str(path), 300)} is damaged at version {number}"

@@ -9,7 +9,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
-from stream_app.service.cache.layout import OBJECTS, SECTIONS, SETS, STRUCTURES, SetAside, Stored
+from stream_app.service.cache.layout import (
+    OBJECTS,
+    SECTIONS,
+    SETS,
+    SUMMARY,
+    Fetched,
+    SetAside,
+    Stored,
+)
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.ports import Backend, Fields, Stale, key_of
 from stream_app.service.read.horizon import Horizon
@@ -21,7 +29,7 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 
-_WITH_SETS = STRUCTURES, OBJECTS, SETS
+_WITH_SETS = *SUMMARY, OBJECTS, SETS
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.003, 0.2
 
 
@@ -37,31 +45,19 @@ class Reader:
         return sorted(map(listing, heads), key=lambda entry: entry["space"])
 
     def summary(self, space: str) -> Summary:
-        return _summary(
-            self._space(space, lambda cache_reader: cache_reader.space(space, [STRUCTURES]))[0]
-        )
+        return _summary(self._space(space, lambda cache: cache.space(space, SUMMARY))[0])
 
     def snapshot(self, space: str) -> "Snapshot":
-        return _snapshot(
-            *self._space(space, lambda cache_reader: cache_reader.space(space, _WITH_SETS))
-        )
+        return _snapshot(*self._space(space, lambda cache: cache.space(space, _WITH_SETS)))
 
     def unchecked(self, space: str) -> "tuple[Snapshot, Fields]":
         """A snapshot whose sets may have been altered, and their bitmaps as they are stored.
 
         Every other section of the space is held against its checksum.
         """
-
-        def read(cache_reader: CacheReader) -> Stored | None:
-            return cache_reader.space(space, SECTIONS, raw_sets=True)
-
-        def verify(cache_reader: CacheReader) -> bool:
-            for name, entry in stored.structures().items():
-                cache_reader.verify_granules(space, name, entry["order"])
-            return True
-
-        stored, offset = self._space(space, read)
-        self._space(space, verify)
+        stored, offset = self._space(
+            space, lambda cache: cache.space(space, SECTIONS, raw_sets=True, with_parts=True)
+        )
         return _snapshot(stored, offset), stored.fields[SETS]
 
     def snapshot_at(self, space: str, version: int) -> "Snapshot":
@@ -72,23 +68,22 @@ class Reader:
         structures = {
             n: (each.description, each.sizes) for n, each in past.state.structures.items()
         }
-        return Snapshot(summarize(head_of(past, 0, {}), structures), past.state.approximations, 0)
+        kinds = {name: column.kind for name, column in past.state.columns.items()}
+        return Snapshot(
+            summarize(head_of(past, {}, {}), structures, kinds), past.state.approximations, 0
+        )
 
     def whole(self, space: str, version: int | None = None) -> "VersionedSpace":
         """A private copy of the whole space. An earlier version is replayed from the log."""
         from stream_app.service.cache.tracking import TrackedSpace
         from stream_app.service.history.recovery import space_at
 
-        def load(cache_reader: CacheReader) -> "VersionedSpace | None":
-            if (stored := cache_reader.space(space, SECTIONS)) is None:
-                return None
-            tracked = TrackedSpace.load(stored)
-            tracked.fetch_granules(cache_reader)
-            return tracked.space
-
         if version is not None:
             return space_at(self._log, space, version)
-        return self._space(space, load)[0]
+        stored, _ = self._space(space, lambda cache: cache.space(space, SECTIONS, with_parts=True))
+        tracked = TrackedSpace.load(stored)
+        tracked.take(tracked.parts.entries, Fetched(stored.fields, stored.sections), True)
+        return tracked.space
 
     def rebuild(self, space: str) -> None:
         """Have the partition's owner rebuild it. The next read waits for that."""
@@ -157,4 +152,5 @@ def _snapshot(stored: Stored, offset: int) -> "Snapshot":
 
 def _summary(stored: Stored) -> Summary:
     entries = stored.structures().items()
-    return summarize(stored.head, {n: (each["description"], each["sizes"]) for n, each in entries})
+    structures = {name: (each["description"], each["sizes"]) for name, each in entries}
+    return summarize(stored.head, structures, stored.columns())

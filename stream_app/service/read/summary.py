@@ -6,7 +6,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from stream_app.core.approximation.measures import Measures, measure_models, measure_structure
-from stream_app.core.description import Description
+from stream_app.core.description import Description, stored_names
 from stream_app.service.cache.layout import Damage, Head
 
 
@@ -35,6 +35,11 @@ class Summary(TypedDict):
     models: dict[str, Measures]
     descriptions: dict[str, Description]
     structure_measures: dict[str, Measures]
+    columns: dict[str, str]
+    id_column: str | None
+    decision_column: str | None
+    allowed_classes: list[str] | None
+    time: str | None
 
 
 def listing(head: Head | Damage) -> Listing:
@@ -49,7 +54,12 @@ def listing(head: Head | Damage) -> Listing:
     )
 
 
-def summarize(head: Head, structures: Mapping[str, tuple[Description, list[list[int]]]]) -> Summary:
+def summarize(
+    head: Head,
+    structures: Mapping[str, tuple[Description, list[list[int]]]],
+    kinds: Mapping[str, str],
+) -> Summary:
+    """`kinds` go by column."""
     classes, objects = head["classes"], head["objects"]
     return Summary(
         space=head["space"],
@@ -66,4 +76,9 @@ def summarize(head: Head, structures: Mapping[str, tuple[Description, list[list[
             name: measure_structure(classes, sizes, objects)
             for name, (_, sizes) in structures.items()
         },
+        columns={n: kinds[n] for each, _ in structures.values() for n in stored_names(each)},
+        id_column=head["id_column"],
+        decision_column=head["decision_column"],
+        allowed_classes=head["allowed_classes"],
+        time=head["time"],
     )

@@ -1,7 +1,8 @@
 """Outcomes as messages, with CloudEvents binary-mode headers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import orjson
 
@@ -12,6 +13,10 @@ from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code
 from stream_app.service.ports import Message
 from stream_app.service.versioned import VersionedSpace
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @dataclass
@@ -29,6 +34,7 @@ class Subject:
     digest: str | None = None
     upload: str | None = None
     chunks: list[int] | None = None
+    time: str = field(default_factory=_now)
 
     def identify(self, command: Mapping[str, object]) -> None:
         self.type, self.name, self.id = (
@@ -54,6 +60,7 @@ class Announcer:
             "version": space.version,
             "encoding": space.encoding,
             "structure": change.described,
+            "renamed": change.renamed,
         }
         head = ChangedHead.model_validate(_head("changed", subject) | fields)
         values = parts.split(head, change, space.state.population.count, limits)
@@ -76,6 +83,7 @@ class Announcer:
             **self._headers,
             "ce_id": b"%d-%d" % (head.cause.offset, part),
             "ce_type": b"roughstream.%b" % head.type.encode(),
+            "ce_time": str(head.time).encode(),
         }
         key = None if head.space is None else head.space.encode()
         if key is not None:

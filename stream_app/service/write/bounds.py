@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_app.contract.codec import Path, columns_of
-from stream_app.contract.commands import Command
+from stream_app.contract.commands import Command, PutStructure
 from stream_app.core.limits import Limits
 from stream_app.core.relations.protocol import Relation
 from stream_app.errors import Code, Refusal
@@ -22,7 +22,8 @@ _SLICE = 1 << 18
 def require_bounded(command: Command, space: VersionedSpace | None, limits: Limits) -> int:
     """Return about how much memory reading the cells will take."""
     size = 0
-    limits.require("columns_per_structure", len(vars(command).get("columns", ())))
+    if isinstance(command, PutStructure):
+        limits.require("columns_per_structure", len(command.columns))
     for path, column in columns_of(vars(command)):
         limits.require("objects", len(column))
         size += footprint.to_read(column, _relation_of(path, command, space))

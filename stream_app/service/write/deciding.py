@@ -8,6 +8,8 @@ from stream_app.contract.codec import require_finite
 from stream_app.contract.commands import Command, PutStructure
 from stream_app.core import steps
 from stream_app.core.limits import Limits
+from stream_app.core.relations.protocol import Relation
+from stream_app.core.steps.structures import kept_relation
 from stream_app.errors import Code, Refusal, quoted
 from stream_app.service.versioned import VersionedSpace, step_for
 
@@ -25,11 +27,20 @@ def original_version(
     return int(version)
 
 
-def decide(space: VersionedSpace | None, command: Command, limits: Limits) -> steps.Step:
+def decide(
+    space: VersionedSpace | None, command: Command, limits: Limits, is_imported: bool = False
+) -> steps.Step:
+    if command.time is not None and not is_imported:
+        raise Refusal(Code.INVALID, "time: only import-log sets it; the outcome has the time")
     # That a space is missing, or is there already, comes before its version.
     if bool(space) != (command.type == "create_space"):
         _require_version(space, command)
-    relation = command.relation_asked_for() if isinstance(command, PutStructure) else None
+    relation: Relation | None = None
+    if space and isinstance(command, PutStructure):
+        _require_known_order(space, command)
+        relation = command.relation_asked_for()
+        if relation is None and vars(command).get("keep_relation"):
+            relation = kept_relation(space.state, command.name, command.columns)
     step = step_for(space, command, relation)
     step.require(limits)
     _require_events_fit(step, space, command, limits)
@@ -46,13 +57,24 @@ def _require_version(space: VersionedSpace | None, command: Command) -> None:
         raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the values may be in another order")
 
 
+def _require_known_order(space: VersionedSpace, command: PutStructure) -> None:
+    """Once objects have both left and joined, the right number of values proves nothing."""
+    population, guards = space.state.population, (command.objects_as_of, command.expected_version)
+    by_position = command.objects is None and not isinstance(command.columns, list)
+    has_lost = population.count < len(population.ids)
+    if by_position and has_lost and space.has_gained and guards == (None, None):
+        moved = f"objects have left and joined {quoted(space.name)}, so their order has changed"
+        advice = f'give "objects", or "objects_as_of":{space.objects_version} if you know the order'
+        raise Refusal(Code.VERSION_CONFLICT, f"{moved}; {advice}")
+
+
 def _require_events_fit(
     step: steps.Step, space: VersionedSpace | None, command: Command, limits: Limits
 ) -> None:
     if isinstance(step, steps.PutStructure):
         limits.require("structure_description_bytes", len(_as_json(step.description)))
         require_finite("source", step.description["source"])
-    elif isinstance(step, steps.CreateSpace | steps.AddObjects | steps.LabelObjects):
+    elif command.type not in ("remove_structure", "remove_objects"):
         encoding = space.encoding if space else getattr(command, "encoding", None)
         most = limits.id_lists if space else limits.id_lists_at_creation
         positions, classes = step.shape

@@ -7,7 +7,7 @@ from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code, Refusal, quoted
 from stream_app.service.cache.store import Store
 from stream_app.service.ports import Message
-from stream_app.service.versioned import apply, needs_granules
+from stream_app.service.versioned import apply, columns_needed
 from stream_app.service.write import footprint
 from stream_app.service.write.announcing import Announcer, Subject
 from stream_app.service.write.bounds import require_bounded, require_memory
@@ -22,6 +22,7 @@ def execute(
     store: Store,
     announce: Announcer,
     limits: Limits,
+    is_imported: bool,
 ) -> tuple[str, list[Message]]:
     """The outcome's type and its messages. `Refusal` means that nothing has changed."""
     limits.require("command_bytes", len(payload))
@@ -39,13 +40,16 @@ def execute(
         subject.digest = digest(command)
     if (version := original_version(space, command, subject.digest)) is not None:
         return "duplicate", announce.duplicate(subject, version)
-    if space and needs_granules(command):
-        require_memory(2 * store.stored_granule_bytes(space), limits)
-        store.fetch_granules(space)
-    step = decide(space, command, limits)
-    require_memory(memory + footprint.to_apply(step, command, space), limits)
+    stored = store.stored_bytes(space) if space and columns_needed(command) is None else 0
+    require_memory(2 * stored, limits)
+    if space:
+        store.fetch_for(space, command)
+    step = decide(space, command, limits, is_imported)
+    require_memory(memory + footprint.to_apply(step, command, space, stored), limits)
+    # Clocks differ between workers, but a space's versions must not go back in time.
+    subject.time = max(command.time or subject.time, (space and space.time) or "")
     with undoing(subject):
-        space, change = apply(space, command, step, subject.offset, subject.digest)
+        space, change = apply(space, command, step, subject.offset, subject.digest, subject.time)
         store.changed(space, command, change)
         return "changed", announce.changed(subject, space, change, limits)
 

@@ -11,7 +11,7 @@ from stream_app.contract.commands import Command
 from stream_app.core import steps
 from stream_app.core.approximation.models import model_named
 from stream_app.core.relations.protocol import Relation
-from stream_app.service.versioned import VersionedSpace, needs_granules
+from stream_app.service.versioned import VersionedSpace, columns_needed
 
 _POSITION_BYTES = 40
 # A value that becomes a Python object, and one that becomes an interval.
@@ -33,8 +33,11 @@ def to_read(column: Any, relation: Relation | None = None) -> int:
     )
 
 
-def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -> int:
-    """For the space as the step leaves it, with the copies that are made on the way."""
+def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None, stored: int) -> int:
+    """For the space as the step leaves it, with the copies that are made on the way.
+
+    `stored` is the size of the columns and counts that it needs.
+    """
     positions, classes = step.shape
     models = space.state.settings.models if space else vars(command)["models"]
     votes = positions * classes // 4
@@ -48,9 +51,9 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None) -
     size += 2 * neighbours if relation and relation.overlaps else 0
     if space is None:
         return size
-    size += 3 * space.state.population.ids.named.nbytes
-    if needs_granules(command):
-        structures = space.state.structures.values()
-        size += sum(2 * each.nbytes + neighbours * each.relation.overlaps for each in structures)
-        size += _MEASURE_BYTES * classes * len(structures)
+    ids = space.state.population.ids
+    size += 3 * (ids.text.nbytes + ids.bounds.nbytes) + 3 * stored
+    if columns_needed(command) is None:
+        overlapping = sum(each.relation.overlaps for each in space.state.structures.values())
+        size += neighbours * overlapping + _MEASURE_BYTES * classes * len(space.state.structures)
     return int(size)

@@ -121,12 +121,15 @@ class Processor:
     def _carry_out(
         self, record: Record, subject: Subject, batch: Batch, verdict: Rejection | None
     ) -> None:
-        limits = self._limits.lifted() if IMPORTED in record.headers else self._limits
+        is_imported = IMPORTED in record.headers
+        limits = self._limits.lifted() if is_imported else self._limits
         payload = self._intake.assemble(record, subject, batch, limits, verdict)
         if payload is None:
             self._abandon(batch.uploads.crowded_out(self._limits), batch)
             return
-        kind, messages = execute(record.key, payload, subject, self._store, self._announce, limits)
+        kind, messages = execute(
+            record.key, payload, subject, self._store, self._announce, limits, is_imported
+        )
         batch.publish(kind, messages)
         if kind == "changed" and subject.space:
             self._changers[subject.space] = subject

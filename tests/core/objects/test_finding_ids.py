@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from stream_app.core.kernels.arrow import text_of
 from stream_app.core.kernels.bits import capacity
-from stream_app.core.objects.ids import ABSENT, Ids
+from stream_app.core.kernels.indexes import ABSENT
+from stream_app.core.objects.ids import Ids
 from tests.strategies import seeded
 
 SHORT = st.text("aé\0", min_size=1, max_size=10)

@@ -1,20 +1,25 @@
 """Relations that put each object in exactly one granule."""
 
-import json
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from stream_app.core.inputs.cells import as_numbers, is_measurement
-from stream_app.core.inputs.coding import Coded, code_column, code_jointly
+from stream_app.core.inputs.cells import as_numbers, is_all_missing, is_measurement
+from stream_app.core.inputs.coding import Coded as Coded
+from stream_app.core.inputs.coding import code_column as code_column
+from stream_app.core.inputs.coding import code_jointly as code_jointly
 from stream_app.core.inputs.columns import Columns
 from stream_app.core.inputs.validation import BY_COLUMN, FOR_ALL, Name
 from stream_app.core.objects.population import Population
-from stream_app.core.relations.equivalence.cutting import cut, equal_frequency_edges
+from stream_app.core.relations.counts import Counts
+from stream_app.core.relations.equivalence.cutting import cut as cut
+from stream_app.core.relations.equivalence.cutting import equal_frequency_edges
 from stream_app.core.relations.equivalence.granules import EquivalenceClasses
-from stream_app.core.relations.protocol import Arrays, Relation
+from stream_app.core.relations.equivalence.keys import ByBin, ByValue, Keying
+from stream_app.core.relations.protocol import Relation
+from stream_app.core.table.columns import Column, Reading
 from stream_app.errors import Code, Refusal, quoted
 
 _CHOICES = (
@@ -39,20 +44,25 @@ BinCount = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class _Partitioning(Relation):
-    def read(self, columns: Columns) -> Coded:
-        return code_jointly([self._code(columns, name) for name in columns.cells])
+    kind: str
+    missing: Literal["value"] | None = Field(
+        default=None, description="Make a gap one more value. Left out, a gap is no evidence."
+    )
 
-    def granulate(self, values: Coded, population: Population) -> EquivalenceClasses:
-        return EquivalenceClasses.build(values, population, self._conditions)
+    def in_format_1(self) -> Self:
+        return self.model_copy(update={"missing": "value"})
 
-    def restore(self, arrays: Arrays) -> EquivalenceClasses:
-        return EquivalenceClasses.from_arrays(arrays, self._conditions)
+    def reading(self, column: str) -> Reading:
+        return "values"
 
-    def _code(self, columns: Columns, name: str) -> Coded:
-        return columns.read(name, code_column)
+    def granulate(
+        self, columns: dict[str, Column], population: Population, counts: Counts | None = None
+    ) -> EquivalenceClasses:
+        keyings, counts_gaps = list(map(self._keying, columns)), self.missing == "value"
+        return EquivalenceClasses(keyings, list(columns.values()), population, counts_gaps)
 
-    def _conditions(self, column: str, values: list[Any]) -> list[str]:
-        return [f"{column} = {_spelled(value)}" for value in values]
+    def _keying(self, column: str) -> Keying:
+        return ByValue()
 
 
 class Equivalence(_Partitioning):
@@ -97,37 +107,31 @@ class Bins(_Partitioning):
     def chosen_for(self, columns: Columns) -> "Bins":
         edges = _for_each(self.edges, columns.cells)
         for name, count in _for_each(self.count, columns.cells).items():
-            edges[name] = equal_frequency_edges(columns.read(name, as_numbers), count)
-        return Bins.model_construct(edges={n: edges[n] for n in columns.cells if n in edges})
+            if is_all_missing(numbers := columns.read(name, as_numbers)):
+                empty = f"column {quoted(name)} has no value yet to choose the bins by"
+                raise Refusal(Code.INVALID, f"{empty}; give edges in place of count")
+            edges[name] = equal_frequency_edges(numbers, count)
+        chosen = {name: edges[name] for name in columns.cells if name in edges}
+        return Bins.model_construct(edges=chosen, missing=self.missing)
 
     def allows(self, chosen: Relation, columns: list[str]) -> bool:
         given, counts = _for_each(self.edges, columns), _for_each(self.count, columns)
         edges = getattr(chosen, "edges", None)
         return (
             isinstance(edges, dict)
+            and getattr(chosen, "missing", None) == self.missing
             and edges.keys() == given.keys() | counts.keys()
             and all(edges[column] == given[column] for column in given)
             # Where edges fall among ties is the choice of the release that made them.
             and all(len(edges[column]) < counts[column] for column in counts)
         )
 
-    def _code(self, columns: Columns, name: str) -> Coded:
-        if (edges := self._edges_of(name)) is None:
-            return super()._code(columns, name)
-        return cut(columns.read(name, as_numbers), edges)
+    def reading(self, column: str) -> Reading:
+        return "numbers" if column in cast(dict[str, Edges], self.edges) else "values"
 
-    def _conditions(self, column: str, values: list[Any]) -> list[str]:
-        if (edges := self._edges_of(column)) is None:
-            return super()._conditions(column, values)
-        if not edges:
-            return [f"{column} is any number"] * len(values)
-        ends = list(map(_spelled, edges))
-        between = [f"{low} < {column} <= {high}" for low, high in pairwise(ends)]
-        ranges = [f"{column} <= {ends[0]}", *between, f"{column} > {ends[-1]}"]
-        return [ranges[number or 0] for number in values]
-
-    def _edges_of(self, column: str) -> Edges | None:
-        return self.edges.get(column) if isinstance(self.edges, dict) else self.edges
+    def _keying(self, column: str) -> Keying:
+        edges = cast(dict[str, Edges], self.edges).get(column)
+        return ByValue() if edges is None else ByBin(edges)
 
 
 _EQUIVALENCE = Equivalence.model_construct()
@@ -148,10 +152,3 @@ def _for_each(setting: object, columns: Collection[str]) -> dict[str, Any]:
     for name in setting.keys() - columns:
         raise Refusal(Code.INVALID, f"the bins name {quoted(name)}, which is not a column")
     return dict(setting)
-
-
-def _spelled(value: Any) -> str:
-    """As JSON, so that 1, "1" and true differ. 1.0 is the same value as 1."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
-        value = int(value)
-    return str(value) if type(value) in (int, float) else json.dumps(value, ensure_ascii=False)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core.inputs.cells import Numbers
-from stream_app.core.inputs.coding import Coded, with_gaps
+from stream_app.core.inputs.coding import with_gap
 from stream_app.core.kernels.bits import Integers, narrowest
 from stream_app.core.kernels.compiled import readonly
 from stream_app.core.kernels.integers import count_below
@@ -22,8 +22,6 @@ _FEW_EDGES = 24
 def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
     """Edges are values of the column, so no rounding can move one. Ties leave fewer bins."""
     values = numbers.known()
-    if not len(values):
-        return []
     chosen = at_ranks(values, np.arange(1, count + 1) * (len(values) - 1) // count)
     chosen, largest = chosen[:-1], chosen[-1]
     # An edge at the largest value would cut nothing off, so it moves down one value.
@@ -36,21 +34,22 @@ def equal_frequency_edges(numbers: Numbers, count: int) -> Edges:
     return edges
 
 
-def cut(numbers: Numbers, edges: Edges) -> Coded:
+def cut(numbers: Numbers, edges: Edges) -> Integers:
+    """The number of edges below each value. A missing one gets one more than any."""
     values = numbers.values
-    comparable = [_rounded_down(edge, values) for edge in edges]
+    comparable = [rounded_down(edge, values.dtype.kind != "f") for edge in edges]
     codes = np.zeros(len(values), narrowest(len(edges) + 1))
     if len(edges) <= _FEW_EDGES:
         for edge in comparable:
             codes += (values > edge).view(np.uint8)
     else:
         _search(comparable, values, codes)
-    return with_gaps(Coded(codes, [np.arange(len(edges) + 1)]), numbers.missing)
+    return with_gap(codes, len(edges) + 1, numbers.missing)
 
 
-def _rounded_down(edge: float, values: NDArray[Any]) -> int | float:
-    """The largest number of the column's kind that is not above the edge."""
-    if values.dtype.kind != "f":
+def rounded_down(edge: float, whole: bool) -> int | float:
+    """The largest integer, or float, that is not above the edge."""
+    if whole:
         return math.floor(edge)
     return float(edge) if float(edge) <= edge else math.nextafter(edge, -math.inf)
 

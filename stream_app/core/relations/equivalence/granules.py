@@ -1,93 +1,114 @@
 """The granules of an equivalence or bins structure: each object is in exactly one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
-from stream_app.core.inputs.coding import Coded
+from stream_app.core.inputs.coding import Coded, code_jointly
+from stream_app.core.kernels import indexes
 from stream_app.core.kernels.arrow import text_of
-from stream_app.core.kernels.bits import Integers, Positions, narrowest, widened
-from stream_app.core.kernels.memory import allocate
-from stream_app.core.objects.population import Move, Population
-from stream_app.core.relations.counts import Counts, count, one_by_one
-from stream_app.core.relations.equivalence.keys import Key, as_list, find_or_add, is_numeric, taken
-from stream_app.core.relations.protocol import Arrays, Granules
-
-# An estimate for a key that is a Python object.
-_OBJECT_BYTES = 100
-# The condition that each of these keys of a column stands for.
-Wording = Callable[[str, list[Any]], list[str]]
+from stream_app.core.kernels.bits import Flags, Integers, Positions, grown
+from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
+from stream_app.core.objects.population import Population
+from stream_app.core.relations.counts import Counts, count
+from stream_app.core.relations.equivalence.keys import Keying
+from stream_app.core.relations.protocol import Disjoint
+from stream_app.core.table.columns import Column
 
 
-@dataclass
-class EquivalenceClasses(Granules):
-    """Granule g has the value `keys[c][g]` in column c; in a cut column, its bin's number."""
+class EquivalenceClasses(Disjoint):
+    """With one column, a granule's number is its key. With several, `_keys[granule]` has them."""
 
-    _codes: Integers
-    counts: Counts
-    keys: Sequence[Key]
-    wording: Wording
-
-    @classmethod
-    def build(cls, coded: Coded, population: Population, wording: Wording) -> Self:
-        codes = allocate((population.room,), narrowest(coded.granules))
-        present = population.selection()
-        codes[present.stop if isinstance(present, slice) else 0 :] = 0
-        codes[present] = coded.codes
-        return cls(codes, count(codes, coded.granules, population), coded.keys, wording)
+    def __init__(
+        self,
+        keyings: list[Keying],
+        columns: list[Column],
+        population: Population,
+        counts_gaps: bool,
+    ) -> None:
+        self._keyings, self._population, self._counts_gaps = keyings, population, counts_gaps
+        self._slots: indexes.Slots | None = None
+        self._counts: Counts | None = None
+        pairs = list(zip(keyings, columns, strict=True))
+        if len(pairs) == 1:
+            codes, self.size = keyings[0].everywhere(columns[0]), keyings[0].count(columns[0])
+            self.void = np.zeros(self.size + 1, np.bool_)
+            self._note_gap(columns[0])
+        else:
+            each = [Coded(k.everywhere(c), [np.arange(max(k.count(c), 1))]) for k, c in pairs]
+            codes, keys = code_jointly(each)
+            self._keys, self.size = np.stack(keys, axis=1, dtype=np.int32), len(keys[0])
+            self.void = self._have_gaps(self._keys, columns)
+        self.codes = population.blanked(codes)
 
     @property
-    def codes(self) -> Integers:
-        return self._codes
-
-    @property
-    def size(self) -> int:
-        return len(self.keys[0])
+    def counts(self) -> Counts:
+        if self._counts is None:
+            slots, numbers = self._counts = count(self.codes, self.size, self._population)
+            if self.void.any():
+                kept = ~self.void[slots >> LABEL_BITS] | (slots & LABEL_MASK == 0)
+                self._counts = Counts(slots[kept], numbers[kept])
+        return self._counts
 
     @property
     def nbytes(self) -> int:
-        keys = sum(8 if is_numeric(key) else _OBJECT_BYTES for key in self.keys) * self.size
-        return self.codes.nbytes + 2 * self.counts.slots.nbytes + keys
+        counts = 2 * self._counts.slots.nbytes if self._counts else 0
+        return self.codes.nbytes + counts + self.size * 8 * (len(self._keyings) - 1)
 
-    def admit(self, coded: Coded, positions: Positions, room: int) -> None:
-        granules, self.keys = find_or_add(self.keys, coded)
-        self._codes = widened(self.codes, room).astype(narrowest(self.size), copy=False)
-        self.codes[positions] = granules
+    def forget_counts(self) -> None:
+        self._counts = None
 
-    def follow(self, move: Move, population: Population) -> None:
-        codes = self.codes[move.positions]
-        if move.before is not None:
-            self.counts = self.counts.plus(one_by_one(codes, move.before).negated())
-        if move.after is not None:
-            self.counts = self.counts.plus(one_by_one(codes, move.after))
+    def locate(self, positions: Positions, columns: list[Column]) -> Positions:
+        if len(columns) == 1:
+            (keying,), (column,) = self._keyings, columns
+            if (size := keying.count(column)) != self.size:
+                self.size, self.void = size, grown(self.void, size + 1)
+                self._note_gap(column)
+            return keying.at(column, positions).astype(np.int64)
+        keys = [k.at(column, positions) for k, column in zip(self._keyings, columns, strict=True)]
+        known, granules = self.size, self._find(keys, adding=True)
+        if self.size > known:
+            self.void = grown(self.void, self.size)
+            self.void[known : self.size] = self._have_gaps(self._keys[known : self.size], columns)
+        return granules
 
-    def of_guests(self, coded: Coded, room: int, population: Population) -> Self:
-        """Unseen values open granules in a copy. These have no counts, so they know nothing."""
-        copy = replace(self, _codes=self.codes[:0], keys=[key.copy() for key in self.keys])
-        copy.admit(coded, np.arange(len(coded.codes)), room)
-        return copy
+    def of_guests(
+        self, guests: list[Column], rows: int, columns: list[Column]
+    ) -> tuple[Integers, Counts, int]:
+        """Unseen values go to one more granule. It has no counts, so it knows nothing."""
+        triples = zip(self._keyings, columns, guests, strict=True)
+        keys = [
+            keying.of_guests(ours, theirs, self._population) for keying, ours, theirs in triples
+        ]
+        codes = keys[0].astype(np.int64) if len(keys) == 1 else self._find(keys, adding=False)
+        return np.where(codes < 0, self.size, codes).astype(np.uint32), self.counts, self.size + 1
 
-    def conditions(self, columns: list[str], chosen: Positions) -> pa.LargeStringArray:
-        parts = []
-        for column, key in zip(columns, self.keys, strict=True):
-            values, missing = as_list(taken(key, chosen)), f"{column} is missing"
-            worded = zip(values, self.wording(column, values), strict=True)
-            parts.append([missing if value is None else text for value, text in worded])
+    def conditions(
+        self, names: list[str], columns: list[Column], chosen: Positions
+    ) -> pa.LargeStringArray:
+        keys = [chosen] if len(names) == 1 else self._keys[chosen].T
+        parts = map(lambda k, *rest: k.conditions(*rest), self._keyings, names, columns, keys)
         return text_of(list(map(" and ".join, zip(*parts, strict=True))))
 
-    def to_arrays(self) -> Arrays:
-        """Numeric keys are arrays of their own, and null in the JSON that lists the others."""
-        numeric = {f"key{c}": key for c, key in enumerate(self.keys) if is_numeric(key)}
-        listed = orjson.dumps([None if is_numeric(key) else as_list(key) for key in self.keys])
-        keys = {"keys": np.frombuffer(listed, np.uint8), **numeric}
-        return {"codes": self.codes, **keys, **self.counts._asdict()}
+    def _note_gap(self, column: Column) -> None:
+        if not self._counts_gaps and (gap := self._keyings[0].gap(column)) != indexes.ABSENT:
+            self.void[gap] = True
 
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, wording: Wording) -> Self:
-        listed = enumerate(orjson.loads(arrays["keys"].data))
-        keys = [arrays[f"key{column}"] if key is None else key for column, key in listed]
-        return cls(arrays["codes"], Counts(arrays["slots"], arrays["counts"]), keys, wording)
+    def _have_gaps(self, keys: Integers, columns: list[Column]) -> Flags:
+        gaps = [keying.gap(column) for keying, column in zip(self._keyings, columns, strict=True)]
+        void: Any = (keys == gaps).any(axis=1) & (not self._counts_gaps)
+        return void  # type: ignore[no-any-return]
+
+    def _find(self, keys: list[Integers], adding: bool) -> Positions:
+        wanted = np.stack(keys, axis=1, dtype=np.int32, casting="unsafe")
+        most = self.size + adding * len(wanted)
+        self._keys = grown(self._keys, most)
+        if self._slots is None or indexes.is_crowded(self._slots, most):
+            self._slots, known = indexes.empty_slots(most), self._keys[: self.size]
+            scratch = np.empty(self.size, np.int64)
+            indexes.find_rows(self._slots, indexes.SEED, self._keys, 0, known, True, scratch)
+        found = np.empty(len(wanted), np.int64)
+        table = self._slots, indexes.SEED, self._keys, self.size
+        self.size = indexes.find_rows(*table, wanted, adding, found)
+        return found

@@ -1,80 +1,96 @@
-"""The values that granules stand for, one key for each column, and finding granules by them."""
+"""What one column says of an object's granule: a small number, which is its key."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeGuard
+import json
+from bisect import bisect_left
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_app.core.inputs.cells import identity
-from stream_app.core.inputs.coding import Coded
-from stream_app.core.kernels.bits import Integers
-
-Key = NDArray[Any] | list[Any]
-
-
-def is_numeric(key: Key) -> TypeGuard[NDArray[Any]]:
-    return isinstance(key, np.ndarray) and key.dtype.kind != "O"
+from stream_app.core.inputs.cells import Numbers
+from stream_app.core.kernels.bits import Integers, Positions, narrowest
+from stream_app.core.objects.population import Population
+from stream_app.core.relations.equivalence.cutting import Edges, cut, rounded_down
+from stream_app.core.table.columns import CodedColumn, Column, FloatColumn
 
 
-def as_list(key: Key) -> list[Any]:
-    return key if isinstance(key, list) else key.tolist()
+class ByValue:
+    """The key is the value's code. Such a column is always stored as codes."""
+
+    def everywhere(self, column: Any) -> Integers:
+        return column.codes  # type: ignore[no-any-return]
+
+    def at(self, column: Any, positions: Positions) -> Integers:
+        return column.codes[positions]  # type: ignore[no-any-return]
+
+    def count(self, column: Any) -> int:
+        return len(column.dictionary)
+
+    def gap(self, column: Any) -> int:
+        return int(column.dictionary.gap)
+
+    def of_guests(self, column: Any, guests: Any, population: Population) -> Integers:
+        """ABSENT for a value that no object has."""
+        theirs = guests.dictionary.values(np.arange(len(guests.dictionary)))
+        codes = column.indexed(population.selection).find(theirs)
+        return np.array(codes or [0], np.int64)[guests.codes]  # type: ignore[no-any-return]
+
+    def conditions(self, name: str, column: Any, keys: Integers) -> list[str]:
+        return [
+            f"{name} is missing" if value is None else f"{name} = {_spelled(value)}"
+            for value in column.dictionary.values(keys)
+        ]
 
 
-def find_or_add(keys: Sequence[Key], coded: Coded) -> tuple[Integers, Sequence[Key]]:
-    """The granule of each cell, and the keys with those that are new after their end."""
-    if (granules := _find_in_order(keys, coded)) is not None:
-        return granules, keys
-    used = np.flatnonzero(np.bincount(coded.codes))
-    recoded = np.zeros(coded.granules, np.int64)
-    recoded[used], keys = _find_rows(keys, [key[used] for key in coded.keys])
-    return recoded[coded.codes], keys
+class ByBin:
+    """The key is the number of edges below the value, and one more than any for a gap."""
+
+    def __init__(self, edges: Edges) -> None:
+        self._edges, self._gap = edges, len(edges) + 1
+        # NaN sorts after infinity.
+        self._bounds = np.array([*(rounded_down(edge, whole=False) for edge in edges), np.inf])
+
+    def everywhere(self, column: Column) -> Integers:
+        if isinstance(column, FloatColumn):
+            return cut(column.cells(slice(None)), self._edges)  # type: ignore[arg-type]
+        numbers, others = column.dictionary.numbers, self._of_values(column.dictionary.others)
+        by_code = np.concatenate([cut(Numbers(numbers), self._edges), others, [0]])
+        return by_code.astype(narrowest(self._gap + 1)).take(column.codes)
+
+    def at(self, column: Column, positions: Positions) -> Integers:
+        if isinstance(column, CodedColumn):
+            return self._of_values(column.dictionary.values(column.codes[positions]))
+        return self._bounds.searchsorted(column.values[positions])
+
+    def count(self, column: Column) -> int:
+        return self._gap + 1
+
+    def gap(self, column: Column) -> int:
+        return self._gap
+
+    def of_guests(self, column: Column, guests: Column, population: Population) -> Integers:
+        return self.everywhere(guests)
+
+    def conditions(self, name: str, column: Column, keys: Integers) -> list[str]:
+        ends, ranges = list(map(_spelled, self._edges)), [f"{name} is any number"]
+        if ends:
+            between = [f"{low} < {name} <= {high}" for low, high in pairwise(ends)]
+            ranges = [f"{name} <= {ends[0]}", *between, f"{name} > {ends[-1]}"]
+        ranges.append(f"{name} is missing")
+        return [ranges[key] for key in keys.tolist()]
+
+    def _of_values(self, values: list[Any]) -> Integers:
+        """Text can only be a leftover in a dictionary, which no object has."""
+        edges, gap = self._edges, self._gap
+        keys = [gap if v is None or type(v) is str else bisect_left(edges, v) for v in values]
+        return np.array(keys, np.int64)
 
 
-def _find_in_order(keys: Sequence[Key], coded: Coded) -> Integers | None:
-    """Each cell's granule if a binary search finds them all, as it does for known whole numbers."""
-    key, wanted = keys[0], coded.keys[0]
-    if len(keys) > 1 or not is_numeric(key) or key.dtype.kind != wanted.dtype.kind or not len(key):
-        return None
-    values = wanted[coded.codes]
-    granules = key[:-1].searchsorted(values)
-    return None if np.count_nonzero(key[granules] != values) else granules
+Keying = ByValue | ByBin
 
 
-def _find_rows(keys: Sequence[Key], wanted: Sequence[NDArray[Any]]) -> tuple[Integers, list[Key]]:
-    """The wanted rows are distinct. Only granules that may match become Python objects."""
-    candidates = np.flatnonzero(np.logical_and.reduce(list(map(_may_match, keys, wanted))))
-    known = _rows([taken(key, candidates) for key in keys])
-    granule_of = dict(zip(known, candidates.tolist(), strict=True))
-    granules = np.array([granule_of.get(row, -1) for row in _rows(wanted)], np.int64)
-    new = np.flatnonzero(granules < 0)
-    if not len(new):
-        return granules, list(keys)
-    granules[new] = len(keys[0]) + np.arange(len(new))
-    return granules, [_extended(key, more[new]) for key, more in zip(keys, wanted, strict=True)]
-
-
-def _may_match(key: Key, wanted: NDArray[Any]) -> NDArray[np.bool_]:
-    """It errs only towards true: it takes true for 1, and may round large integers."""
-    if not is_numeric(key):
-        return np.fromiter(map(set(wanted.tolist()).__contains__, key), np.bool_, len(key))
-    if not is_numeric(wanted):
-        wanted = np.array([value for value in wanted if isinstance(value, int | float)], float)
-    return np.isin(key, wanted)
-
-
-def _rows(keys: Sequence[Key]) -> Iterable[object]:
-    columns = [key.tolist() if is_numeric(key) else map(identity, key) for key in keys]
-    return columns[0] if len(columns) == 1 else zip(*columns, strict=True)
-
-
-def taken(key: Key, granules: Integers) -> Key:
-    return (
-        [key[granule] for granule in granules.tolist()] if isinstance(key, list) else key[granules]
-    )
-
-
-def _extended(key: Key, more: NDArray[Any]) -> Key:
-    if is_numeric(key) and key.dtype.kind == more.dtype.kind:
-        return np.concatenate([key, more])
-    return [*as_list(key), *more.tolist()]
+def _spelled(value: Any) -> str:
+    """As JSON, so that 1, "1" and true differ. 1.0 is the same value as 1."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        value = int(value)
+    return str(value) if type(value) in (int, float) else json.dumps(value, ensure_ascii=False)

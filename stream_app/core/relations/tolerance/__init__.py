@@ -10,17 +10,16 @@ points included. So every cell is a rectangle, and agreement is intersection:
 
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from stream_app.core.inputs.cells import as_intervals
-from stream_app.core.inputs.columns import Columns
+from stream_app.core.inputs.cells import as_intervals as as_intervals
+from stream_app.core.inputs.columns import Columns as Columns
 from stream_app.core.kernels.shares import as_typed
 from stream_app.core.objects.population import Population
 from stream_app.core.relations.counts import NO_COUNTS, Counts
-from stream_app.core.relations.protocol import Arrays, Relation
+from stream_app.core.relations.protocol import Relation
 from stream_app.core.relations.tolerance.thresholds import Thresholds
+from stream_app.core.table.columns import Column, Reading
 
 if TYPE_CHECKING:
     from stream_app.core.relations.tolerance.granules import Neighbourhoods
@@ -39,22 +38,23 @@ class Tolerance(Relation):
     coarser: ClassVar[str] = "a lower similarity"
     finer: ClassVar[str] = "a higher similarity"
 
-    def read(self, columns: Columns) -> NDArray[np.float64]:
-        return np.stack([columns.read(name, as_intervals).ends for name in columns.cells])
+    def reading(self, column: str) -> Reading:
+        return "intervals"
 
-    def seconds(self, values: NDArray[np.float64], population: Population) -> float:
-        labelled, classes = population.count - int(population.sizes[0]), len(population.classes)
-        return self._granules(values).seconds(population.count, labelled, classes)
+    def seconds(self, columns: list[Column], population: Population) -> float:
+        labelled = population.count - int(population.sizes[0])
+        return self._granules(columns, population, NO_COUNTS).seconds(population.count, labelled)
 
-    def granulate(self, values: NDArray[np.float64], population: Population) -> "Neighbourhoods":
-        return self._granules(values).placed(population)
+    def granulate(
+        self, columns: dict[str, Column], population: Population, counts: Counts | None = None
+    ) -> "Neighbourhoods":
+        return self._granules(list(columns.values()), population, counts)
 
-    def restore(self, arrays: Arrays) -> "Neighbourhoods":
-        return self._granules(arrays["ends"], Counts(arrays["slots"], arrays["counts"]))
-
-    def _granules(self, ends: NDArray[np.float64], counts: Counts = NO_COUNTS) -> "Neighbourhoods":
+    def _granules(
+        self, columns: list[Column], population: Population, counts: Counts | None
+    ) -> "Neighbourhoods":
         # Every client imports this module, and few need the many behind that one.
         from stream_app.core.relations.tolerance.granules import Neighbourhoods
 
         shares = (as_typed(getattr(self, name)) for name in Thresholds._fields)
-        return Neighbourhoods(Thresholds(*shares), ends, counts)
+        return Neighbourhoods(Thresholds(*shares), columns, population, counts)

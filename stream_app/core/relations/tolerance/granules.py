@@ -1,90 +1,89 @@
 """The granules of a tolerance structure: each object has its own, and they overlap."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from stream_app.core.inputs.cells import as_intervals
 from stream_app.core.kernels.arrow import arrow_of, text_of
 from stream_app.core.kernels.bits import Integers, Positions, widened
 from stream_app.core.kernels.distinct import number_distinct
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.relations.counts import Counts, from_table
-from stream_app.core.relations.protocol import Arrays, Granules
+from stream_app.core.relations.protocol import Overlapping
 from stream_app.core.relations.tolerance.cost import estimate_seconds
 from stream_app.core.relations.tolerance.counting import count_tolerated
 from stream_app.core.relations.tolerance.thresholds import Thresholds
+from stream_app.core.table.columns import Column, Selection
 
 # Low and high ends by column and object.
 Ends = NDArray[np.float64]
 
 
-@dataclass
-class Neighbourhoods(Granules):
+class Neighbourhoods(Overlapping):
     """The granule of the object at a position has that position as its number."""
 
-    thresholds: Thresholds
-    ends: Ends
-    counts: Counts
-
-    def placed(self, population: Population) -> Self:
-        """From the intervals of the present objects, in order."""
-        granules = replace(self, ends=np.zeros((len(self.ends), population.room, 2)))
-        granules.ends[:, population.selection()] = self.ends
-        granules.counts = granules._count_afresh(population.positions(), population)
-        return granules
-
-    @property
-    def size(self) -> int:
-        return int(self.ends.shape[1])
+    def __init__(
+        self,
+        thresholds: Thresholds,
+        columns: list[Column],
+        population: Population,
+        counts: Counts | None,
+    ) -> None:
+        self._thresholds, self._population = thresholds, population
+        self.ends = np.zeros((len(columns), 0, 2))
+        self._take_values(columns, population.selection())
+        self._counts = self._count_afresh(population.positions()) if counts is None else counts
 
     @property
-    def codes(self) -> Integers:
-        return np.arange(self.size, dtype=np.uint32)
+    def counts(self) -> Counts:
+        return self._counts
 
     @property
     def nbytes(self) -> int:
         return self.ends.nbytes + 2 * self.counts.slots.nbytes
 
-    def admit(self, ends: Ends, positions: Positions, room: int) -> None:
-        columns = len(self.ends)
-        self.ends = widened(self.ends.reshape(columns, -1), 2 * room).reshape(columns, room, 2)
-        self.ends[:, positions] = ends
-
-    def follow(self, move: Move, population: Population) -> None:
+    def follow(self, move: Move, columns: list[Column] | None) -> None:
         """Compare only the moved objects with the rest."""
-        staying = population.positions()
-        if move.before is None:
-            staying = staying[: len(staying) - len(move.positions)]
-            self.counts = self.counts.plus(self._count_afresh(move.positions, population))
-        if move.after is None:
-            self.counts = self.counts.plus(self.counts.of_granules(move.positions).negated())
-        if move.before is not None:
-            table = self._count(staying, move.positions, move.before, population)
-            self.counts = self.counts.plus(from_table(table, staying).negated())
-        if move.after is not None:
-            table = self._count(staying, move.positions, move.after, population)
-            self.counts = self.counts.plus(from_table(table, staying))
+        order = np.argsort(move.positions)
+        positions, before, after = move.positions[order], move.before[order], move.after[order]
+        staying = self._population.positions()
+        if columns is not None:
+            staying = np.setdiff1d(staying, positions, assume_unique=True)
+            self._counts = self._counts.plus(self._counts.of_granules(positions).negated())
+        self._count_in(staying, positions, before, -1)
+        if columns is not None:
+            self._take_values(columns, positions[after >= 0])
+            self._counts = self._counts.plus(self._count_afresh(positions[after >= 0]))
+        self._count_in(staying, positions, after, 1)
 
-    def of_guests(self, ends: Ends, room: int, population: Population) -> Self:
-        members, guests = np.flatnonzero(population.labels), np.arange(ends.shape[1])
-        both = replace(self, ends=np.concatenate([ends, self.ends[:, members]], axis=1))
-        places = np.arange(len(members)) + len(guests)
-        table = both._count(guests, places, population.labels[members], population)
+    def relabel(self, new_label: Integers) -> None:
+        self._counts = self._counts.relabelled(new_label)
+
+    def of_guests(
+        self, guests: list[Column], rows: int, columns: list[Column]
+    ) -> tuple[Integers, Counts, int]:
+        labels = self._population.labels
+        members, theirs = np.flatnonzero(labels), _ends_of(guests, slice(None))
+        ends = np.concatenate([theirs[:, :rows], self.ends[:, members]], axis=1)
+        table = self._count(ends, np.arange(rows), np.arange(len(members)) + rows, labels[members])
         table[:, 0] = 1
-        granules = replace(self, ends=self.ends[:, :0], counts=from_table(table))
-        granules.admit(ends, guests, room)
-        return granules
+        return np.arange(theirs.shape[1], dtype=np.uint32), from_table(table), theirs.shape[1]
 
-    def seconds(self, queries: int, members: int, classes: int, guests: Any = None) -> float:
-        ends = self.ends if guests is None else np.concatenate([guests, self.ends], axis=1)
-        return estimate_seconds(list(ends), self.thresholds, queries, members, classes)
+    def seconds(self, queries: int, members: int, guests: list[Column] | None = None) -> float:
+        ends = self.ends[:, self._population.selection()]
+        if guests is not None:
+            ends = np.concatenate([_ends_of(guests, slice(None)), ends], axis=1)
+        classes = max(len(self._population.classes), 1) * bool(ends.shape[1])
+        return estimate_seconds(list(ends), self._thresholds, queries, members, classes)
 
-    def conditions(self, columns: list[str], chosen: Positions) -> pa.LargeStringArray:
-        cells = map(_in_words, columns, self.ends[:, chosen])
+    def conditions(
+        self, names: list[str], columns: list[Column], chosen: Positions
+    ) -> pa.LargeStringArray:
+        cells = map(_in_words, names, self.ends[:, chosen])
         return _joined("", "resembles (", _joined(", ", *cells), ")")
 
     def without_repeats(self, chosen: Positions, classes: Integers) -> Positions:
@@ -93,26 +92,38 @@ class Neighbourhoods(Granules):
         rows = np.column_stack([*ends.view(np.int64), classes])
         return np.sort(number_distinct(np.ascontiguousarray(rows))[1]).astype(np.int64)
 
-    def _count_afresh(self, queries: Positions, population: Population) -> Counts:
-        everyone = population.positions()
-        table = self._count(queries, everyone, population.labels[everyone], population)
+    def _take_values(self, columns: list[Column], chosen: Selection) -> None:
+        room = self._population.room
+        self.ends = widened(self.ends.reshape(len(columns), -1), 2 * room).reshape(-1, room, 2)
+        self.codes, self.size = np.arange(room, dtype=np.uint32), room
+        self.ends[:, chosen] = _ends_of(columns, chosen)
+
+    def _count_in(self, queries: Positions, members: Positions, labels: Integers, by: int) -> None:
+        if (labels > 0).any():
+            counts = from_table(self._count(self.ends, queries, members, labels), queries)
+            self._counts = self._counts.plus(counts if by > 0 else counts.negated())
+
+    def _count_afresh(self, queries: Positions) -> Counts:
+        everyone = self._population.positions()
+        table = self._count(self.ends, queries, everyone, self._population.labels[everyone])
         table[:, 0] = 1
         return from_table(table, queries)
 
     def _count(
-        self, queries: Positions, members: Positions, labels: Integers, population: Population
+        self, ends: Ends, queries: Positions, members: Positions, labels: Integers
     ) -> NDArray[np.uint32]:
-        classes, labelled = len(population.classes), labels > 0
+        classes, labelled = len(self._population.classes), labels > 0
         table = np.zeros((len(queries), classes + 1), np.uint32)
         if len(queries) and labelled.any():
-            columns, indices = list(self.ends), labels[labelled].astype(np.int64) - 1
+            indices = labels[labelled].astype(np.int64) - 1
             table[:, 1:] = count_tolerated(
-                columns, self.thresholds, queries, members[labelled], indices, classes
+                list(ends), self._thresholds, queries, members[labelled], indices, classes
             )
         return table
 
-    def to_arrays(self) -> Arrays:
-        return {"ends": self.ends, **self.counts._asdict()}
+
+def _ends_of(columns: list[Column], chosen: Selection) -> Ends:
+    return np.stack([as_intervals(column.cells(chosen)).ends for column in columns])
 
 
 def _in_words(column: str, ends: NDArray[np.float64]) -> pa.LargeStringArray:

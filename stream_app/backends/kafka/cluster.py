@@ -115,7 +115,9 @@ class _Outcomes:
                     # A long outcome shows only when it is whole, but its parts move the log's end.
                     before, written = written, self._log.written(partition)
                     started = started if before in (None, written) else checked
-                    self._require_hope(checked - started, timeout * _PATIENCE_WITH_WORKERS)
+                    self._require_worker_in_time(
+                        checked - started, timeout * _PATIENCE_WITH_WORKERS
+                    )
             except Unavailable as error:
                 raise Unavailable(
                     f"{error}. The command is in the log and will be answered; "
@@ -129,7 +131,7 @@ class _Outcomes:
         offset = (record.headers.get("ce_id") or b"").partition(b"-")[0]
         return offset.isdigit() and (record.partition, int(offset[:20])) in self._found
 
-    def _require_hope(self, waited: float, patience: float) -> None:
+    def _require_worker_in_time(self, waited: float, patience: float) -> None:
         running = guards.workers(self._log)
         if not running or waited > patience:
             reason = "the workers are busy or stuck" if running else "no worker is running"

@@ -15,6 +15,12 @@ class FoldedSets:
         members.update(added)
         assert size in (None, len(members))
 
+    def apply_change(self, change):
+        for moved in change.sets:
+            added, removed = list(moved.added), list(moved.removed)
+            assert added or removed
+            self.apply(moved.model, moved.label, moved.side, added, removed, moved.size)
+
     def apply_event(self, event):
         for change in event["changes"]:
             size = change["size"] if event.get("part") == event.get("parts") else None

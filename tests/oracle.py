@@ -5,7 +5,7 @@ It takes valid JSON commands only.
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -34,13 +34,25 @@ def spelled(value):
 
 def identity(cell):
     """Equal for 1 and 1.0, different for 1, "1" and true."""
+    if isinstance(cell, list):
+        low, high = map(identity, cell)
+        return identity(None) if None in cell else low if low == high else (low, high)
     if cell is None or isinstance(cell, bool | str):
         return type(cell).__name__, cell
     return "number", str(exact(cell))
 
 
+def same(first, second):
+    return list(map(identity, first)) == list(map(identity, second))
+
+
+def scalar(cell):
+    """Of a cell that is no proper interval: [x, x] is x, and a missing end makes a gap."""
+    return (None if None in cell else cell[0]) if isinstance(cell, list) else cell
+
+
 def equal_frequency_edges(cells, count):
-    values = sorted((cell for cell in cells if cell is not None), key=exact)
+    values = sorted((cell for cell in map(scalar, cells) if cell is not None), key=exact)
     below_maximum = [value for value in values if exact(value) < exact(values[-1])]
     if not below_maximum:
         return []
@@ -61,7 +73,7 @@ def resolved(relation, columns):
     edges = dict(by_column(relation.get("edges", {})))
     for column, count in by_column(relation.get("count", {})).items():
         edges[column] = equal_frequency_edges(columns[column], count)
-    return {"kind": "bins", "edges": edges}
+    return {key: relation[key] for key in relation.keys() - {"count"}} | {"edges": edges}
 
 
 def interval(cell):
@@ -96,45 +108,54 @@ def tolerable(verdicts, min_agree, max_oppose, max_unknown):
     )
 
 
+def records_of(upsert):
+    if "records" in upsert:
+        return upsert["records"]
+    records = []
+    for row, x in enumerate(upsert["objects"]):
+        record = {"values": {name: cells[row] for name, cells in upsert.get("columns", {}).items()}}
+        if "decision" in upsert:
+            record["label"] = upsert["decision"][row]
+        removed = "remove" in upsert and upsert["remove"][row]
+        records.append({"object": x} | ({"remove": True} if removed else record))
+    return records
+
+
 @dataclass
 class Structure:
     relation: dict  # resolved
-    implicit: bool  # the command named no relation
-    columns: dict  # column -> object -> cell
-    _granules: dict = field(default_factory=dict)
+    stored: dict  # the stored name by column
+    follows: bool
 
-    def granules(self, ids):
-        if list(self._granules) != ids:
-            rows = {x: [self._seen_as(column, x) for column in self.columns] for x in ids}
-            self._granules = {
-                x: [y for y in ids if x == y or self._related(rows[x], rows[y])] for x in ids
-            }
-        return self._granules
+    def granules(self, ids, table):
+        rows = {
+            x: [self._seen_as(column, table[name].get(x)) for column, name in self.stored.items()]
+            for x in ids
+        }
+        if self.relation["kind"] == "tolerance":
+            return {x: [y for y in ids if x == y or self._related(rows[x], rows[y])] for x in ids}
+        counted = [x for x in ids if "missing" in self.relation or identity(None) not in rows[x]]
+        return {x: [y for y in counted if rows[x] == rows[y]] for x in ids}
 
-    def extend(self, ids, columns):
-        self._granules = {}
-        for column, cells in columns.items():
-            self.columns.setdefault(column, {}).update(zip(ids, cells, strict=True))
-
-    def _seen_as(self, column, x):
-        cell = self.columns[column][x]
+    def _seen_as(self, column, cell):
         if self.relation["kind"] == "tolerance":
             return interval(cell)
-        if cell is not None and column in self.relation.get("edges", {}):
-            return sum(exact(edge) < exact(cell) for edge in self.relation["edges"][column])
+        if scalar(cell) is not None and column in self.relation.get("edges", {}):
+            return sum(exact(edge) < exact(scalar(cell)) for edge in self.relation["edges"][column])
         return identity(cell)
 
     def _related(self, first, second):
         rule = self.relation
-        if rule["kind"] != "tolerance":
-            return first == second
         pairs = zip(first, second, strict=True)
         verdicts = tuple(verdict(a, b, rule["similarity"]) for a, b in pairs)
         return tolerable(verdicts, rule["min_agree"], rule["max_oppose"], rule["max_unknown"])
 
 
 class Oracle:
-    """One space. `labels` and `positions` hold the present objects, in order."""
+    """One space. `labels` and `positions` hold the present objects, in order.
+
+    `table` has the cells by stored name and object, and lacks those that were never given.
+    """
 
     def __init__(self):
         self.version = 0
@@ -143,6 +164,8 @@ class Oracle:
         self.next_position = 0
         self.removed = []
         self.structures = {}
+        self.table = {}
+        self.gained = False
 
     @property
     def ids(self):
@@ -153,12 +176,24 @@ class Oracle:
         return sorted(set(self.labels.values()) - {None})
 
     def apply(self, command):
+        self.renamed, self._granules, self._votes = {}, {}, {}
         getattr(self, f"_{command['type']}")(command)
         self.version += 1
-        self._votes = {}
+        self.table = {name: cells for name, cells in self.table.items() if self.users(name)}
+
+    def cells(self, name):
+        return [self.table[name].get(x) for x in self.labels]
+
+    def users(self, name):
+        return {key: each for key, each in self.structures.items() if name in each.stored.values()}
+
+    def bringers(self, name):
+        return [key for key, each in self.users(name).items() if not each.follows]
 
     def granule(self, structure, x):
-        return self.structures[structure].granules(self.ids)[spelled(x)]
+        if structure not in self._granules:
+            self._granules[structure] = self.structures[structure].granules(self.ids, self.table)
+        return self._granules[structure][spelled(x)]
 
     def votes(self, structure, x):
         """The classes for which the structure gives x a lower vote, and an upper vote."""
@@ -226,35 +261,79 @@ class Oracle:
         self.beta = exact(command["beta"])
         self.min_support = command.get("min_support", 1)
         self.models = command.get("models", ["optimistic", "pessimistic"])
+        self.allowed = command.get("classes")
         objects = command.get("objects") or range(1, len(command["decision"]) + 1)
-        self._add_objects({"objects": objects, "decision": command["decision"]})
+        self._upsert({"objects": objects, "decision": command["decision"]})
+        self.gained = False
 
     def _add_structure(self, command):
-        relation, columns = command.get("relation"), command["columns"]
-        structure = Structure(resolved(relation, columns), relation is None, {})
-        structure.extend(self.ids, columns)
-        self.structures[command["name"]] = structure
+        name, columns, relation = command["name"], command["columns"], command.get("relation")
+        before, follows = self.structures.get(name), isinstance(columns, list)
+        if command.get("keep_relation") and not relation and set(columns) == set(before.stored):
+            relation = before.relation
+        ids = [spelled(x) for x in command.get("objects", self.ids)]
+        stored = {
+            column: column if follows else self._bring(name, column, ids, columns[column])
+            for column in columns
+        }
+        values = {column: self.cells(stored[column]) for column in columns}
+        self.structures[name] = Structure(resolved(relation, values), stored, follows)
 
     _replace_structure = _add_structure
+
+    def _bring(self, structure, column, ids, cells):
+        brought, before = dict(zip(ids, cells, strict=True)), self.structures.get(structure)
+        name = before.stored.get(column, column) if before else column
+        if name in self.table:
+            if same(self.cells(name), map(brought.get, self.ids)):
+                return name
+            if structure not in self.users(name) or set(self.bringers(name)) - {structure}:
+                name = self._free_name(structure, column)
+        self.table[name] = brought
+        return name
+
+    def _free_name(self, structure, column):
+        names = (f"{structure}/{column}" + "'" * primes for primes in range(len(self.table) + 1))
+        return next(name for name in names if name not in self.table)
 
     def _remove_structure(self, command):
         del self.structures[command["name"]]
 
+    def _upsert(self, command):
+        records, there = records_of(command), set(self.labels)
+        for record in records:
+            x = spelled(record["object"])
+            if record.get("remove"):
+                for cells in (self.labels, *self.table.values()):
+                    cells.pop(x, None)
+            else:
+                self.labels[x] = spelled(record.get("label", self.labels.get(x)))
+                for name, cell in record.get("values", {}).items():
+                    self.table[name][x] = cell
+        for x in dict.fromkeys(spelled(record["object"]) for record in records):
+            if x in self.labels and x not in there:
+                self.positions[x], self.gained = self.next_position, True
+                self.next_position += 1
+            elif x in there and x not in self.labels:
+                del self.positions[x]
+                self.removed.append(x)
+        self.labels = {x: self.labels[x] for x in self.positions}
+        self.removed = [x for x in self.removed if x not in self.labels]
+
     def _label_objects(self, command):
-        for x, label in command["labels"].items():
-            self.labels[x] = spelled(label)
+        labels = command["labels"]
+        self._upsert({"objects": list(labels), "decision": list(labels.values())})
 
     def _add_objects(self, command):
-        ids = [spelled(x) for x in command["objects"]]
-        for x, label in zip(ids, command["decision"], strict=True):
-            self.labels[x] = spelled(label)
-            self.positions[x] = self.next_position
-            self.next_position += 1
-        self.removed = [x for x in self.removed if x not in self.labels]
-        for name, structure in self.structures.items():
-            structure.extend(ids, command["structures"][name])
+        given, columns = command.get("structures", {}), {}
+        for key, structure in sorted(self.structures.items(), key=lambda item: item[1].follows):
+            for column, name in list(structure.stored.items()) if key in given else ():
+                cells = given[key][column]
+                if not same(columns.setdefault(name, cells), cells) and not structure.follows:
+                    copy = structure.stored[column] = self._free_name(key, column)
+                    self.table[copy], columns[copy] = dict(self.table[name]), cells
+                    self.renamed.setdefault(key, {})[column] = copy
+        self._upsert(command | {"columns": columns})
 
     def _remove_objects(self, command):
-        for x in map(spelled, command["objects"]):
-            del self.labels[x], self.positions[x]
-            self.removed.append(x)
+        self._upsert({"objects": command["objects"], "remove": [True] * len(command["objects"])})

@@ -1,18 +1,17 @@
-"""Hypothesis strategies for valid JSON commands, rich in ties and in awkward cells."""
+"""Hypothesis strategies for cells, relations and new spaces, rich in ties and in awkward cells."""
 
 import random
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
-from tests.oracle import Oracle, spelled
-
 LABELS = ["a", "b", "c", "é", 1, "1", 2, True, None]
 BETAS = [0, 0.1, 0.2, 0.25, 0.3, 1 / 3, 0.4, 0.49]
+KINDS = ["bins", "tolerance", "unstated", "equivalence"]
 CONSENSUS = [f"consensus:{theta}" for theta in ("0.51", "0.6", "0.75", "0.8", "1")]
-STRUCTURE_NAMES = ["s1", "s2", "s3", "s4", "s5", "größe"]
 
 WHOLE_CELLS = [0, 1, 1.0, "1", True, None, False, -0.0, 2, -3, "", "x", "x y", "null", "true"]
+HUGE = [2**53 + 1, 2**53 + 2, 2**63 - 1, -(2**63)]
 NUMBERS = [0, 1, 1.0, 2, 3, 7, -1, -0.0, 0.1, 0.2, 0.3, 2.5, -2.5, 1e-9, 1e12]
 
 # Each grid has many pairs whose similarity equals a threshold, which floats would miss.
@@ -70,6 +69,7 @@ def column_cells(draw, relation, column, size):
     else:
         mixed = [*WHOLE_CELLS, 0.5, 0.1] if relation else WHOLE_CELLS
         kinds = [mixed, [0, 1, 2, 3], ["x", "y", "z", None], [True, False, None], WHOLE_CELLS[1:6]]
+        kinds += [[0, 1, 2, None], [1, *HUGE], mixed + HUGE]
         cells = st.sampled_from(draw(st.sampled_from(kinds)))
     return draw(repeated(cells, size))
 
@@ -98,18 +98,29 @@ def bins(draw, columns):
 
 
 @st.composite
+def relations(draw, kind, columns):
+    if kind in ("unstated", "tolerance"):
+        return draw(tolerances()) if kind == "tolerance" else None
+    relation = draw(bins(columns)) if kind == "bins" else {"kind": kind}
+    return relation | draw(st.sampled_from([{}, {}, {"missing": "value"}]))
+
+
+def with_edges_if_empty(relation, columns):
+    """`count` cannot choose edges for a column without values."""
+    if "count" in (relation or {}) and any(set(cells) <= {None} for cells in columns.values()):
+        cut = relation.pop("count")
+        relation["edges"] = {column: [1] for column in cut} if isinstance(cut, dict) else [1]
+    return relation
+
+
+@st.composite
 def structure_fields(draw, size):
-    kind = draw(st.sampled_from(["unstated", "equivalence", "bins", "tolerance"]))
+    kind = draw(st.sampled_from(KINDS))
     width = draw(st.sampled_from([1, 1, 2, 3, 4, 5] if kind == "tolerance" else [1, 1, 2, 3]))
     names = list("pqrst"[:width])
-    relations = {
-        "unstated": st.none(),
-        "equivalence": st.builds(dict, kind=st.just("equivalence")),
-        "bins": bins(names),
-        "tolerance": tolerances(),
-    }
-    relation = draw(relations[kind])
+    relation = draw(relations(kind, names))
     columns = {name: draw(column_cells(relation, name, size)) for name in names}
+    relation = with_edges_if_empty(relation, columns)
     return {"columns": columns} | ({"relation": relation} if relation else {})
 
 
@@ -129,98 +140,11 @@ def creations(draw, space="s"):
         command["objects"] = [f"x{i}" if naming == "text" else size - i for i in range(size)]
     if draw(st.booleans()):
         command["min_support"] = draw(st.integers(1, 4))
+    if draw(st.sampled_from([False, False, True])):
+        command["classes"] = ["unused", "a", "b", "c", "é", 1, 2, True]
     models = draw(st.sampled_from(["all", "all", "some", "unstated"]))
     if models == "all":
         command["models"] = ["optimistic", "pessimistic", draw(st.sampled_from(CONSENSUS))]
     elif models == "some":
         command["models"] = draw(several(["optimistic", "pessimistic", *CONSENSUS], 3))
     return command
-
-
-def _add_structure(draw, oracle):
-    name = next(name for name in STRUCTURE_NAMES if name not in oracle.structures)
-    return {"name": name, **draw(structure_fields(len(oracle.ids)))}
-
-
-def _replace_structure(draw, oracle):
-    return {**_remove_structure(draw, oracle), **draw(structure_fields(len(oracle.ids)))}
-
-
-def _remove_structure(draw, oracle):
-    return {"name": draw(st.sampled_from(list(oracle.structures)))}
-
-
-def _some_objects(draw, oracle):
-    """A few objects, a whole class (which then vanishes), or rarely everyone."""
-    scope = draw(st.sampled_from(["few"] * 6 + ["class"] * 3 + ["all"]))
-    if scope == "few":
-        return draw(several(oracle.ids, 4))
-    label = oracle.labels[draw(st.sampled_from(oracle.ids))]
-    return [x for x in oracle.ids if scope == "all" or oracle.labels[x] == label]
-
-
-def _labels(oracle):
-    return st.sampled_from([*oracle.classes * 3, *LABELS])
-
-
-def _label_objects(draw, oracle):
-    objects = _some_objects(draw, oracle)
-    labels = draw(repeated(_labels(oracle), len(objects)))
-    return {"labels": dict(zip(objects, labels, strict=True))}
-
-
-def _add_objects(draw, oracle):
-    count = draw(st.sampled_from([1, 2, 3, 5] * 4 + [60] * (len(oracle.ids) < 100)))
-    fresh = range(oracle.next_position + 1000, oracle.next_position + 1000 + count)
-    objects = list(fresh) if draw(st.booleans()) else [f"n{i}" for i in fresh]
-    if oracle.removed and draw(st.booleans()):
-        objects[-1] = draw(st.sampled_from(oracle.removed))
-    assert not any(spelled(x) in oracle.labels for x in objects)
-    return {
-        "objects": objects,
-        "decision": draw(repeated(_labels(oracle), count)),
-        "structures": {
-            name: {
-                column: draw(_more_cells(oracle, structure, column, count))
-                for column in structure.columns
-            }
-            for name, structure in oracle.structures.items()
-        },
-    }
-
-
-def _more_cells(oracle, structure, column, count):
-    """Any cells that the column allows, or ones it has, which join existing granules."""
-    anything = column_cells(None if structure.implicit else structure.relation, column, count)
-    known = [structure.columns[column][x] for x in oracle.ids[:20]]
-    return anything | repeated(st.sampled_from(known), count) if known else anything
-
-
-def _remove_objects(draw, oracle):
-    return {"objects": _some_objects(draw, oracle)}
-
-
-@st.composite
-def next_commands(draw, oracle, space="s"):
-    """A command that is valid for the oracle's state at the time of the draw."""
-    makers = []
-    if any(name not in oracle.structures for name in STRUCTURE_NAMES):
-        makers += [_add_structure] * (4 if len(oracle.structures) < 3 else 1)
-    makers += [_add_objects]
-    if oracle.ids:
-        makers += [_label_objects, _remove_objects]
-    if oracle.structures:
-        makers += [_replace_structure, _remove_structure]
-    maker = draw(st.sampled_from(makers))
-    return {"type": maker.__name__.removeprefix("_"), "space": space, **maker(draw, oracle)}
-
-
-@st.composite
-def histories(draw, space="s", max_commands=10):
-    """A space's whole log: its creation, then valid commands."""
-    oracle = Oracle()
-    commands = [draw(creations(space))]
-    for _ in range(max_commands - 1 - draw(st.integers(0, max_commands - 2))):
-        oracle.apply(commands[-1])
-        commands.append(draw(next_commands(oracle, space)))
-    return commands

@@ -4,6 +4,9 @@ This is the product's one deliberate second implementation. It shares no code wi
 incremental path, so that a fault in either shows as a difference between them.
 
     ledger       what the commands said: objects, labels, structures
+    objects      ids, and the positions that they take
+    table        the stored columns, and the names that they get
+    columns      one column's cells by position
     cells        raw values as codes
     partitions   granules under equivalence and bins
     tolerance    granules under paper 2's relation, by comparing all pairs

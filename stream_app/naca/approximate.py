@@ -19,11 +19,7 @@ class Result:
 
 def pending_comparisons(ledger: Ledger) -> int:
     """The tolerance comparisons that the next `approximate` will make."""
-    return sum(
-        structure.comparisons(ledger.decision)
-        for name, structure in ledger.structures.items()
-        if not ledger.has_votes(name)
-    )
+    return sum(map(ledger.pending_comparisons, ledger.table.uses))
 
 
 def approximate(ledger: Ledger, progress: Callable[[int], None] | None = None) -> Result:
@@ -40,7 +36,7 @@ def approximate(ledger: Ledger, progress: Callable[[int], None] | None = None) -
             progress(done)
 
     decision = ledger.decision
-    votes = {name: ledger.votes(name, advance) for name in ledger.structures}
+    votes = {name: ledger.votes(name, advance) for name in ledger.table.uses}
     result = Result({}, {}, {name: structure.measures for name, structure in votes.items()})
     for model in ledger.models:
         if votes:

@@ -128,26 +128,3 @@ def _encode_mixed(cells: Sequence[Any]) -> tuple[Integers, Column]:
             values.append(cell)
     codes = np.fromiter(map(code_of.__getitem__, typed_cells), np.intp, len(cells))
     return compact(codes, len(values)), values
-
-
-class CodedColumn:
-    """A code below `count` for each position. The column may grow by cells of other types."""
-
-    def __init__(self, cells: Column, present: Flags) -> None:
-        codes, self._first_values = encode(cells)
-        self.codes = codes
-        if len(codes) < len(present):  # a removed object has no cell, and its code is never used
-            self.codes = np.zeros(len(present), codes.dtype)
-            self.codes[present] = codes
-        self.count = len(self._first_values)
-        self._known: dict[Hashable, int] = {}
-
-    def extend(self, cells: Column) -> None:
-        if not self._known:  # most columns never grow, and are spared this table
-            first_values = python_cells(self._first_values)
-            self._known = {identity(value): code for code, value in enumerate(first_values)}
-        codes, values = encode(cells)
-        known = self._known
-        recoded = [known.setdefault(identity(value), len(known)) for value in python_cells(values)]
-        self.count = len(known)
-        self.codes = np.concatenate([self.codes, compact(np.array(recoded), self.count)[codes]])

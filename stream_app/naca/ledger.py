@@ -1,21 +1,25 @@
-"""What a space's accepted commands said. They were checked when accepted, and not again here."""
+"""What a space's accepted commands said. They were checked when accepted, and not again here.
+
+A command is only noted, at the cost of its own size. Nothing is counted until votes are asked for.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stream_app.errors import DamagedLog, quoted
 from stream_app.naca import cells
-from stream_app.naca.cells import Column, Flags, Integers
+from stream_app.naca.cells import Column
+from stream_app.naca.columns import NOWHERE, Positions, StoredColumn, plain
+from stream_app.naca.objects import Objects, as_ids
 from stream_app.naca.partitions import Equivalence
+from stream_app.naca.table import Table
 from stream_app.naca.tolerance import Tolerance
-from stream_app.naca.votes import Approximation, Decision, Structure
+from stream_app.naca.votes import Approximation, Decision, Relation
 
-NO_LABEL = 0
-_RELATIONS: dict[str, Callable[[Mapping[str, Column], Mapping[str, Any], Flags], Structure]] = {
+_RELATIONS: dict[str, Callable[[Mapping[str, Any]], Relation]] = {
     "equivalence": Equivalence,
     "bins": Equivalence,
     "tolerance": Tolerance,
@@ -23,8 +27,6 @@ _RELATIONS: dict[str, Callable[[Mapping[str, Column], Mapping[str, Any], Flags],
 
 
 class Ledger:
-    """`ids` and `present` go by position. A removed object keeps its position for ever."""
-
     def __init__(
         self,
         objects: Column | None,
@@ -34,109 +36,150 @@ class Ledger:
         models: Sequence[str],
     ) -> None:
         self.models = list(models)
-        self.structures: dict[str, Structure] = {}
-        self.ids = _ids(pa.array(np.arange(1, len(decision) + 1)) if objects is None else objects)
-        self.present = np.ones(len(self.ids), np.bool_)
+        numbers = np.arange(1, len(decision) + 1)
+        self.objects = Objects(pa.array(numbers) if objects is None else objects)
+        self.table = Table(self.objects)
         self._beta = cells.exact(beta)
         self._min_support = min_support
-        self._label_codes: dict[str | None, int] = {None: NO_LABEL}
-        self._labels = self._encode_labels(decision)
+        self._labels = StoredColumn(plain(decision))
+        self._relations: dict[str, Relation] = {}
         self._decision: Decision | None = None
         self._votes: dict[str, Approximation] = {}
 
     def add_structure(
-        self, name: str, columns: Mapping[str, Column], relation: Mapping[str, Any]
+        self,
+        name: str,
+        columns: Mapping[str, Column] | Sequence[str],
+        relation: Mapping[str, Any],
+        objects: Column | None = None,
     ) -> None:
         """`relation` is explicit, and for bins gives `edges` by column."""
-        self.structures[name] = _RELATIONS[relation["kind"]](columns, relation, self.present)
-        self._votes.pop(name, None)
+        if isinstance(columns, Mapping):
+            self.table.bring(name, self._by_position(columns, objects))
+        else:
+            self.table.follow(name, columns)
+        self._relations[name] = _RELATIONS[relation["kind"]](relation)
 
     def replace_structure(
-        self, name: str, columns: Mapping[str, Column], relation: Mapping[str, Any]
+        self,
+        name: str,
+        columns: Mapping[str, Column] | Sequence[str],
+        relation: Mapping[str, Any],
+        objects: Column | None = None,
     ) -> None:
         self._require_structure(name)
-        self.add_structure(name, columns, relation)
+        self.add_structure(name, columns, relation, objects)
+        for other, use in self.table.uses.items():
+            if other == name or use.follows:
+                self._votes.pop(other, None)
 
     def remove_structure(self, name: str) -> None:
         self._require_structure(name)
-        del self.structures[name]
+        self.table.release(name)
+        del self._relations[name]
         self._votes.pop(name, None)
 
+    def upsert(
+        self,
+        objects: Column,
+        columns: Mapping[str, Column] | None = None,
+        decision: Column | None = None,
+        remove: Column | None = None,
+    ) -> None:
+        positions = self._admit(as_ids(objects), [] if remove is None else remove)
+        for name, values in (columns or {}).items():
+            self.table.columns[name].write(positions, values, self.objects.size)
+        if decision is not None:
+            self._labels.write(positions, decision, self.objects.size)
+
+    def upsert_records(self, records: Sequence[Mapping[str, Any]]) -> None:
+        ids = as_ids([record["object"] for record in records])
+        positions = self._admit(ids, [record.get("remove") for record in records])
+        size = self.objects.size
+        for position, record in zip(positions, records, strict=True):
+            for name, cell in (record.get("values") or {}).items():
+                self.table.columns[name].write([position], [cell], size)
+            if "label" in record:
+                self._labels.write([position], [record["label"]], size)
+
     def label_objects(self, labels: Mapping[str, Any]) -> None:
-        self._labels[self._positions(list(labels))] = self._encode_labels(list(labels.values()))
-        self._forget_votes()
+        self.objects.positions(labels)
+        self.upsert(list(labels), decision=list(labels.values()))
 
     def add_objects(
         self, objects: Column, decision: Column, structures: Mapping[str, Mapping[str, Column]]
-    ) -> None:
-        self.ids = pa.concat_arrays([self.ids, _ids(objects)])
-        self.present = np.concatenate([self.present, np.ones(len(objects), np.bool_)])
-        self._labels = np.concatenate([self._labels, self._encode_labels(decision)])
-        for name, structure in self.structures.items():
-            structure.extend(structures[name])
-        self._forget_votes()
+    ) -> dict[str, dict[str, str]]:
+        """Return the new stored names of the columns that split off, by structure and column."""
+        columns, renamed = self.table.split(structures)
+        self.upsert(objects, columns, decision)
+        return renamed
 
     def remove_objects(self, objects: Column) -> None:
-        positions = self._positions(objects)
-        self.present = self.present.copy()  # a caller may hold the one of an earlier version
-        self.present[positions] = False
-        self._labels[positions] = NO_LABEL
-        self._forget_votes()
+        self.objects.positions(as_ids(objects))
+        self.upsert(objects, remove=[True] * len(objects))
 
     @property
     def decision(self) -> Decision:
         if self._decision is None:
-            sizes = np.bincount(self._labels, minlength=len(self._label_codes))
-            codes = self._label_codes
-            classes = sorted(name for name in codes if name is not None and sizes[codes[name]])
-            index_of = np.full(len(codes), len(classes))
-            index_of[[codes[name] for name in classes]] = np.arange(len(classes))
-            labels = cells.compact(index_of, len(classes)).take(self._labels)
-            self._decision = Decision(classes, labels, self.present, self._beta, self._min_support)
+            present = self.objects.present
+            codes, values = cells.encode(self._labels.cells(len(present)))
+            names = [cells.spelled(value) for value in cells.python_cells(values)]
+            used = np.flatnonzero(np.bincount(codes[present])).tolist()
+            classes = sorted({name for code in used if (name := names[code]) is not None})
+            index_of: dict[str | None, int] = {name: index for index, name in enumerate(classes)}
+            indices = np.array([index_of.get(name, len(classes)) for name in names], np.int64)
+            labels = cells.compact(indices, len(classes)).take(codes)
+            labels[~present] = len(classes)
+            self._decision = Decision(classes, labels, present, self._beta, self._min_support)
         return self._decision
 
     def votes(self, name: str, advance: Callable[[int], None]) -> Approximation:
-        """A structure's votes, which are kept until the objects or their labels change."""
+        """A structure's votes, which are kept until the objects, labels or values change."""
         if name not in self._votes:
-            self._votes[name] = self.structures[name].votes(self.decision, advance)
+            stored = self.table.uses[name].stored
+            columns = {column: self.table.cells(stored[column]) for column in stored}
+            self._votes[name] = self._relations[name].votes(columns, self.decision, advance)
         return self._votes[name]
 
-    def has_votes(self, name: str) -> bool:
-        return name in self._votes
+    def pending_comparisons(self, name: str) -> int:
+        width = 0 if name in self._votes else len(self.table.uses[name].stored)
+        return width and width * self._relations[name].comparisons(self.decision)
 
-    def _forget_votes(self) -> None:
+    def _admit(self, ids: list[str], remove: Column) -> list[int]:
+        """Let objects join and leave. Return each row's position, or NOWHERE if it is undone."""
+        objects, position_of = self.objects, self.objects.position_of
         self._decision = None
         self._votes.clear()
+        removed_in = {ids[row]: row for row, flag in enumerate(cells.python_cells(remove)) if flag}
+        for id, last_row in {id: row for row, id in enumerate(ids)}.items():
+            if removed_in.get(id) == last_row:
+                if id in position_of:
+                    objects.leave(id)
+            elif id not in position_of:
+                objects.join(id)
+            elif id in removed_in:
+                for column in (self._labels, *self.table.columns.values()):
+                    column.write([position_of[id]], [None], objects.size)
+        return [
+            position_of[id] if row > removed_in.get(id, -1) else NOWHERE
+            for row, id in enumerate(ids)
+        ]
+
+    def _by_position(
+        self, columns: Mapping[str, Column], objects: Column | None
+    ) -> dict[str, Column]:
+        """A command has cells for `objects`, or else for the present objects in their order."""
+        size = self.objects.size
+        if objects is None and all(len(values) == size for values in columns.values()):
+            return {name: plain(values) for name, values in columns.items()}
+        positions: Positions = np.flatnonzero(self.objects.present)
+        if objects is not None:
+            positions = self.objects.positions(as_ids(objects))
+        placed = {name: StoredColumn() for name in columns}
+        for name, column in placed.items():
+            column.write(positions, columns[name], size)
+        return {name: column.cells(size) for name, column in placed.items()}
 
     def _require_structure(self, name: str) -> None:
-        if name not in self.structures:
+        if name not in self._relations:
             raise DamagedLog(f"The log changes structure {quoted(name)}, which does not exist.")
-
-    def _positions(self, objects: Column) -> Integers:
-        wanted = _ids(objects)
-        named = pc.is_in(self.ids, wanted).to_numpy(zero_copy_only=False)
-        candidates = np.flatnonzero(named & self.present)
-        found = pc.index_in(wanted, self.ids.take(candidates))
-        if found.null_count:
-            missing = wanted.filter(found.is_null())[0].as_py()
-            raise DamagedLog(f"The log changes object {quoted(missing)}, which does not exist.")
-        positions: Integers = candidates[found.to_numpy()]
-        return positions
-
-    def _encode_labels(self, labels: Column) -> Integers:
-        codes, values = cells.encode(labels)
-        known = self._label_codes
-        recoded = [
-            known.setdefault(cells.spelled(value), len(known))
-            for value in cells.python_cells(values)
-        ]
-        return np.array(recoded, np.intp).take(codes)
-
-
-def _ids(objects: Column) -> pa.Array:
-    array = cells.plain_array(objects)
-    if array is None or pa.types.is_floating(array.type):  # Arrow would spell 1e15 as "1e+15"
-        array = pa.array(
-            [cells.spelled(value) for value in cells.python_cells(objects)], pa.string()
-        )
-    return array.cast(pa.string())

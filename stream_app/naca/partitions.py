@@ -3,37 +3,34 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from stream_app.naca import cells
-from stream_app.naca.cells import CodedColumn, Column, Flags, Integers, compact, exact
-from stream_app.naca.votes import Approximation, Bits, Decision, Structure
+from stream_app.naca.cells import Column, Integers, compact, exact
+from stream_app.naca.columns import gaps
+from stream_app.naca.votes import Approximation, Bits, Decision, Relation
 
 # Up to this many edges, comparing a column with each is quicker than a binary search.
 FEW_EDGES = 64
 
 
-class Equivalence(Structure):
+class Equivalence(Relation):
     """Objects share a granule if they are equal in every column, after cutting those with edges."""
 
-    def __init__(
-        self, columns: Mapping[str, Column], relation: Mapping[str, Any], present: Flags
-    ) -> None:
-        self._edges = relation.get("edges", {})
-        self._columns = {
-            name: CodedColumn(self._cut(name, columns[name]), present) for name in columns
-        }
+    def __init__(self, relation: Mapping[str, Any]) -> None:
+        self._edges = relation.get("edges") or {}
+        self._missing_is_value = relation.get("missing") == "value"
 
-    def extend(self, columns: Mapping[str, Column]) -> None:
-        for name, column in self._columns.items():
-            column.extend(self._cut(name, columns[name]))
-
-    def votes(self, decision: Decision, advance: Callable[[int], None]) -> Approximation:
-        granule_of, granule_count = self._granules()
-        classes, granules, members = _class_members(granule_of, granule_count, decision)
+    def votes(
+        self, columns: Mapping[str, Column], decision: Decision, advance: Callable[[int], None]
+    ) -> Approximation:
+        granule_of, granule_count = self._granules(columns)
+        evidence = decision if self._missing_is_value else _without_gaps(decision, columns)
+        classes, granules, members = _class_members(granule_of, granule_count, evidence)
         labelled = np.bincount(granules, members, granule_count).astype(np.int64)
         lower, upper = decision.vote(members, labelled[granules])
 
@@ -51,18 +48,33 @@ class Equivalence(Structure):
         sets &= decision.everyone
         return Approximation(decision, sets[:class_count], sets[class_count:-1])
 
-    def _cut(self, name: str, column: Column) -> Column:
-        return pa.array(bin_of(column, self._edges[name])) if name in self._edges else column
-
-    def _granules(self) -> tuple[Integers, int]:
+    def _granules(self, columns: Mapping[str, Column]) -> tuple[Integers, int]:
         """Each position's granule, and a bound on the granule numbers."""
-        first, *others = self._columns.values()
-        granule_of, count = first.codes, first.count
-        for column in others:
-            pairs = granule_of.astype(np.int64) * column.count + column.codes.astype(np.int64)
+        (granule_of, count), *others = (self._codes(*named) for named in columns.items())
+        for codes, code_count in others:
+            pairs = granule_of.astype(np.int64) * code_count + codes.astype(np.int64)
             granule_of, values = cells.encode(pa.array(pairs))
             count = len(values)
         return granule_of, count
+
+    def _codes(self, name: str, column: Column) -> tuple[Integers, int]:
+        if name in self._edges:
+            return bin_of(column, self._edges[name]), len(self._edges[name]) + 2
+        codes, values = cells.encode(column)
+        return codes, len(values)
+
+
+def _without_gaps(decision: Decision, columns: Mapping[str, Column]) -> Decision:
+    """The label of an object that lacks a value is not counted.
+
+    Only such objects share its granule, which therefore knows nothing.
+    """
+    labels = decision.labels
+    for column in columns.values():
+        if not isinstance(column, pa.Array) or column.null_count:
+            labels = labels.copy()
+            labels[gaps(column)] = len(decision.classes)
+    return replace(decision, labels=labels)
 
 
 def bin_of(column: Column, edges: Sequence[float]) -> Integers:

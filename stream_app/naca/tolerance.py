@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stream_app.naca.cells import Column, Flags, Integers, compact, exact, python_cells
+from stream_app.naca.columns import take
 from stream_app.naca.votes import Approximation, Bits, Decision
 
 # A comparison is one pair of objects in one column. Measured on one core, and rounded down.
@@ -22,26 +23,20 @@ Interval: TypeAlias = tuple[float, float] | None
 
 
 class Tolerance:
-    def __init__(
-        self, columns: Mapping[str, Column], relation: Mapping[str, Any], present: Flags
-    ) -> None:
-        self._columns = {name: _by_position(cells, present) for name, cells in columns.items()}
+    def __init__(self, relation: Mapping[str, Any]) -> None:
         self._similarity = exact(relation["similarity"])
-        # Definition 4's shares of the columns, as numbers of columns.
-        self._min_agree = math.ceil(exact(relation["min_agree"]) * len(columns))
-        self._max_oppose = math.floor(exact(relation["max_oppose"]) * len(columns))
-        self._max_unknown = math.floor(exact(relation["max_unknown"]) * len(columns))
-
-    def extend(self, columns: Mapping[str, Column]) -> None:
-        for name, intervals in self._columns.items():
-            intervals.extend(map(_interval, python_cells(columns[name])))
+        self._min_agree = exact(relation["min_agree"])
+        self._max_oppose = exact(relation["max_oppose"])
+        self._max_unknown = exact(relation["max_unknown"])
 
     def comparisons(self, decision: Decision) -> int:
         """Every object meets every labelled one: the others count in no granule."""
         labelled = np.count_nonzero(decision.labels < len(decision.classes))
-        return int(np.count_nonzero(decision.present)) * int(labelled) * len(self._columns)
+        return int(np.count_nonzero(decision.present)) * int(labelled)
 
-    def votes(self, decision: Decision, advance: Callable[[int], None]) -> Approximation:
+    def votes(
+        self, columns: Mapping[str, Column], decision: Decision, advance: Callable[[int], None]
+    ) -> Approximation:
         class_count = len(decision.classes)
         if not class_count:
             return Approximation(decision, decision.no_sets(), decision.no_sets())
@@ -52,16 +47,16 @@ class Tolerance:
         *class_starts, labelled = np.searchsorted(
             decision.labels[positions], np.arange(class_count + 1)
         ).tolist()
-        columns = [
-            RankedColumn.of([intervals[x] for x in positions.tolist()], self._similarity)
-            for intervals in self._columns.values()
+        ranked = [
+            RankedColumn.of(_intervals(take(column, positions)), self._similarity)
+            for column in columns.values()
         ]
 
         lower, upper = decision.no_sets(), decision.no_sets()
         step = max(1, BLOCK_PAIRS // labelled)
         for start in range(0, len(positions), step):
             block = slice(start, min(start + step, len(positions)))
-            granules = self._tolerated(columns, block, labelled)
+            granules = self._tolerated(ranked, block, labelled)
             members = np.add.reduceat(granules, class_starts, axis=1, dtype=np.int32)
             lower_votes, upper_votes = decision.vote(members, members.sum(axis=1, keepdims=True))
             _mark(lower, positions[block], lower_votes)
@@ -77,10 +72,11 @@ class Tolerance:
         for column in columns:
             agree += column.similar(x, y).view(np.uint8)
             known += column.known[y] * column.known[x]
+        # Definition 4's shares of the columns, as numbers of columns.
         tolerated: Flags = (
-            (agree >= self._min_agree)
-            & (known - agree <= self._max_oppose)
-            & (len(columns) - known <= self._max_unknown)
+            (agree >= math.ceil(self._min_agree * len(columns)))
+            & (known - agree <= math.floor(self._max_oppose * len(columns)))
+            & (len(columns) - known <= math.floor(self._max_unknown * len(columns)))
         )
         np.fill_diagonal(tolerated[:, block], True)  # x always tolerates itself
         return tolerated
@@ -138,15 +134,9 @@ class RankedColumn:
         return similar
 
 
-def _interval(cell: Any) -> Interval:
-    low, high = cell if isinstance(cell, list | tuple) else (cell, cell)
-    return None if any(end is None or end != end for end in (low, high)) else (low, high)
-
-
-def _by_position(cells: Column, present: Flags) -> list[Interval]:
-    """A command has cells for the present objects only."""
-    intervals = map(_interval, python_cells(cells))
-    return [next(intervals) if here else None for here in present.tolist()]
+def _intervals(column: Column) -> list[Interval]:
+    cells = python_cells(column)
+    return [cell if cell is None or isinstance(cell, tuple) else (cell, cell) for cell in cells]
 
 
 def _scaled_to_integers(numbers: list[float]) -> list[int]:

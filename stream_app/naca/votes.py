@@ -90,13 +90,14 @@ class Approximation:
         return {"dependence": Fraction(accepted, objects) if objects else None, "classes": classes}
 
 
-class Structure(Protocol):
-    def extend(self, columns: Mapping[str, Column]) -> None: ...
-
-    def votes(self, decision: Decision, advance: Callable[[int], None]) -> Approximation: ...
+class Relation(Protocol):
+    def votes(
+        self, columns: Mapping[str, Column], decision: Decision, advance: Callable[[int], None]
+    ) -> Approximation:
+        """`columns` has a cell for every position."""
 
     def comparisons(self, decision: Decision) -> int:
-        """Of pairs of objects, which `votes` reports to `advance` as it makes them."""
+        """Of pairs of objects in each column, which `votes` reports to `advance`."""
         return 0
 
 

@@ -10,6 +10,7 @@ from pyroaring import BitMap
 
 from stream_app import naca
 from tests.faults.transcript import landing_place
+from tests.naca.replay import entered
 
 
 class Broken(AssertionError):
@@ -40,15 +41,17 @@ class History:
     def __init__(self, space):
         self.space, self.version, self.home = space, 0, None
         self.sets, self.present, self.fingerprints = defaultdict(set), set(), {}
-        self._ids, self._positions = {}, {}
+        self._ids, self._positions, self._ledger, self._time = {}, {}, None, ""
 
     def advance(self, parts, command):
         self.version, self.home = self.version + 1, parts[0]["cause"]["partition"]
         here = f"{self.space} at version {self.version}"
+        require(parts[0]["time"] >= self._time, f"{here}: time goes backwards")
+        self._time = parts[0]["time"]
         for part in parts:
             self._fold(part, here)
-        self._enter(command)
-        self.present = set(np.flatnonzero(self._ledger.present).tolist())
+        self._ledger = entered(self._ledger, command)
+        self.present = set(np.flatnonzero(self._ledger.objects.present).tolist())
         right = naca.approximate(self._ledger).sets
         right = {name: positions_in(bits.tobytes()) for name, bits in right.items()}
         require(occupied(self.sets) == occupied(right), f"{here}: the events differ from NACA")
@@ -71,18 +74,6 @@ class History:
         if isinstance(listed, str):
             return set(BitMap.deserialize(b64decode(listed)))
         return {self._positions[id] for id in listed}
-
-    def _enter(self, command):
-        fields = {name: command[name] for name in command.keys() - {"type", "space", "id"}}
-        if command["type"] == "create_space":
-            models = fields.get("models", ["optimistic", "pessimistic"])
-            self._ledger = naca.Ledger(
-                fields["objects"], fields["decision"], fields["beta"], 1, models
-            )
-        else:
-            if "columns" in fields:
-                fields.setdefault("relation", {"kind": "equivalence"})
-            getattr(self._ledger, command["type"])(**fields)
 
 
 class Checker:

@@ -5,54 +5,63 @@ import numpy as np
 from stream_app.naca import Ledger, approximate
 from tests.oracle import Oracle
 
+_NOT_FOR_NACA = {"type", "space", "id", "expected_version", "objects_as_of", "keep_relation"}
+
+
+def entered(ledger, command):
+    """The ledger with the command in it. Bins must give their edges by column."""
+    fields = {name: command[name] for name in command.keys() - _NOT_FOR_NACA}
+    if command["type"] == "create_space":
+        models = fields.get("models", ["optimistic", "pessimistic"])
+        settings = fields["beta"], fields.get("min_support", 1), models
+        return Ledger(fields.get("objects"), fields["decision"], *settings)
+    if command["type"] in ("add_structure", "replace_structure"):
+        fields.setdefault("relation", {"kind": "equivalence"})
+    getattr(ledger, "upsert_records" if "records" in fields else command["type"])(**fields)
+    return ledger
+
+
+def sets_by_naca(ledger):
+    ids = np.array(ledger.objects.ids(np.arange(ledger.objects.size)).to_pylist(), object)
+    sets = {model: {} for model in ledger.models}
+    for (model, name, side), bits in approximate(ledger).sets.items():
+        assert len(bits) == (len(ids) + 7) // 8
+        sets[model].setdefault(name, {})[side] = ids[np.flatnonzero(np.unpackbits(bits))].tolist()
+    return sets
+
 
 class Replay:
-    """A ledger beside the oracle, which supplies the bin edges that a log would have recorded."""
+    """A ledger beside the oracle, which supplies the relation that a log would have recorded."""
 
     def __init__(self, commands=(), convert=lambda cells: cells):
-        self.oracle = Oracle()
+        self.oracle, self.ledger = Oracle(), None
         self.convert = convert
         for command in commands:
             self.apply(command)
 
     def apply(self, command):
         self.oracle.apply(command)
-        convert = self.convert
-        match command["type"]:
-            case "create_space":
-                objects = convert(command["objects"]) if "objects" in command else None
-                settings = command["beta"], self.oracle.min_support, self.oracle.models
-                self.ledger = Ledger(objects, convert(command["decision"]), *settings)
-            case "add_structure" | "replace_structure" as kind:
-                relation = self.oracle.structures[command["name"]].relation
-                columns = self._columns(command["columns"])
-                getattr(self.ledger, kind)(command["name"], columns, relation)
-            case "remove_structure":
-                self.ledger.remove_structure(command["name"])
-            case "label_objects":
-                self.ledger.label_objects(command["labels"])
-            case "add_objects":
-                structures = {name: self._columns(c) for name, c in command["structures"].items()}
-                objects, decision = convert(command["objects"]), convert(command["decision"])
-                self.ledger.add_objects(objects, decision, structures)
-            case "remove_objects":
-                self.ledger.remove_objects(convert(command["objects"]))
+        columnar = [n for n in ("objects", "decision", "remove", "structures") if n in command]
+        columnar += ["columns"] * isinstance(command.get("columns"), dict)
+        command = command | {name: self._converted(command[name]) for name in columnar}
+        if command["type"] in ("add_structure", "replace_structure"):
+            command["relation"] = self.oracle.structures[command["name"]].relation
+        self.ledger = entered(self.ledger, command)
 
     def sets(self):
-        ids = self.ledger.ids.to_pylist()
-        sets = {model: {} for model in self.ledger.models}
-        for (model, name, side), bits in approximate(self.ledger).sets.items():
-            assert len(bits) == (len(ids) + 7) // 8
-            members = [ids[position] for position in np.flatnonzero(np.unpackbits(bits))]
-            sets[model].setdefault(name, {})[side] = members
-        return sets
+        return sets_by_naca(self.ledger)
 
     def assert_equals_oracle(self):
-        result = approximate(self.ledger)
-        assert self.sets() == self.oracle.sets()
-        assert result.models == self.oracle.measures()
-        assert list(result.structures.items()) == list(self.oracle.structure_measures().items())
-        assert np.flatnonzero(self.ledger.present).tolist() == list(self.oracle.positions.values())
+        oracle, table, result = self.oracle, self.ledger.table, approximate(self.ledger)
+        assert self.sets() == oracle.sets()
+        assert result.models == oracle.measures()
+        assert list(result.structures.items()) == list(oracle.structure_measures().items())
+        assert self.ledger.objects.position_of == oracle.positions
+        assert table.uses == {name: (s.stored, s.follows) for name, s in oracle.structures.items()}
+        assert table.columns.keys() == oracle.table.keys()
+        assert all(table.holds(name, oracle.cells(name)) for name in oracle.table)
 
-    def _columns(self, columns):
-        return {name: self.convert(cells) for name, cells in columns.items()}
+    def _converted(self, value):
+        if isinstance(value, dict):
+            return {name: self._converted(inner) for name, inner in value.items()}
+        return self.convert(value)

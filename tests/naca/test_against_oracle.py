@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from stream_app.naca import tolerance
+from tests.histories import histories
 from tests.naca.replay import Replay
 from tests.oracle import CASE_NAMES, read_case
-from tests.strategies import histories
 
 seeded = settings(derandomize=True, deadline=None, suppress_health_check=HealthCheck)
 
@@ -26,7 +26,8 @@ def arrow_forms(cells):
             pa.array(pairs, fixed),
             pa.array(with_nan, fixed),
         ]
-    if len(types) > 1 and types != {int, float}:
+    huge = any(type(cell) is int and abs(cell) > 2**53 for cell in cells)
+    if len(types) > 1 and (huge or types != {int, float}):
         return []
     array = pa.array(cells)
     forms = [array, pa.concat_arrays([array, array])[len(array) :]]
@@ -84,6 +85,12 @@ def test_arrow_mixed_with_lists_equals_the_oracle(commands, seed):
     for command in commands:
         replay.apply(command)
         replay.assert_equals_oracle()
+
+
+@settings(seeded, max_examples=60)
+@given(histories(max_commands=14))
+def test_writes_that_pile_up_unread_equal_the_oracle(commands):
+    Replay(commands).assert_equals_oracle()
 
 
 @settings(seeded, max_examples=100)

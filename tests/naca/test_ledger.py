@@ -18,10 +18,10 @@ def ledger_of(decision):
     return Ledger(None, decision, 0.1, 1, ["optimistic"])
 
 
-def peak_bytes(ledger):
+def peak_bytes(work, *arguments):
     tracemalloc.start()
     try:
-        approximate(ledger)
+        work(*arguments)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -51,7 +51,12 @@ def test_votes_are_kept_until_the_labels_change():
 @pytest.mark.parametrize("form", [list, pa.array])
 def test_whole_floats_are_spelled_as_integers(form):
     ledger = Ledger(form([1.0, -0.0, 123456789012.0, 1e15]), [1] * 4, 0, 1, ["optimistic"])
-    assert ledger.ids.to_pylist() == ["1", "0", "123456789012", "1000000000000000"]
+    assert ledger.objects.ids(np.arange(4)).to_pylist() == [
+        "1",
+        "0",
+        "123456789012",
+        "1000000000000000",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -73,8 +78,8 @@ def test_an_id_that_returns_gets_a_new_position():
     ledger = Ledger([7, True, "x"], [1, 1, 1], 0, 1, ["optimistic"])
     ledger.remove_objects(pa.array([7]))
     ledger.add_objects(["7"], [2], {})
-    assert ledger.ids.to_pylist() == ["7", "true", "x", "7"]
-    assert ledger.present.tolist() == [False, True, True, True]
+    assert ledger.objects.ids(np.arange(4)).to_pylist() == ["7", "true", "x", "7"]
+    assert ledger.objects.present.tolist() == [False, True, True, True]
 
 
 def test_a_log_that_changes_what_does_not_exist_is_damaged():
@@ -86,12 +91,28 @@ def test_a_log_that_changes_what_does_not_exist_is_damaged():
         ledger.remove_structure("s")
 
 
+def test_a_record_costs_nothing_that_grows_with_the_space():
+    objects = 200_000
+    ledger = ledger_of(pa.array(np.arange(objects) % 2))
+    ledger.add_structure("s", {"p": pa.array(np.arange(objects))}, EQUIVALENCE)
+    ledger.upsert_records([{"object": "first"}])
+    arrow_before = pa.default_memory_pool().total_bytes_allocated()
+
+    def replay():
+        for number in range(1, 20):
+            ledger.upsert_records([{"object": number, "values": {"p": "x"}, "label": 0}])
+            ledger.upsert([f"new {number}", number + 50], {"p": [0, 1]}, remove=[False, True])
+
+    assert peak_bytes(replay) < objects // 8
+    assert pa.default_memory_pool().total_bytes_allocated() == arrow_before
+
+
 def test_many_classes_and_distinct_values_need_little_more_than_the_sets():
     objects, classes = 40_000, 1_000
     ledger = ledger_of(pa.array(np.arange(objects) % classes))
     ledger.add_structure("s", {"p": pa.array(np.arange(objects))}, EQUIVALENCE)
     votes_and_sets = 4 * classes * objects // 8
-    assert peak_bytes(ledger) < 1.5 * votes_and_sets
+    assert peak_bytes(approximate, ledger) < 1.5 * votes_and_sets
     assert approximate(ledger).models["optimistic"]["dependence"] == 1
 
 
@@ -99,7 +120,7 @@ def test_tolerance_builds_no_table_of_all_pairs():
     objects = 8_000
     ledger = ledger_of([i % 2 for i in range(objects)])
     ledger.add_structure("s", {"p": [[i, i + 9] for i in range(objects)]}, TOLERANCE)
-    assert peak_bytes(ledger) < objects * objects // 8
+    assert peak_bytes(approximate, ledger) < objects * objects // 8
 
 
 def test_naca_does_not_pay_for_importing_numba():

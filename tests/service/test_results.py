@@ -1,5 +1,6 @@
 """Both back ends give the papers' results, and the oracle's on any history."""
 
+from random import Random
 from uuid import uuid4
 
 import pytest
@@ -7,11 +8,14 @@ from hypothesis import given
 
 from stream_app import connect
 from stream_app.contract.outcomes import OUTCOME
+from tests.core.driving import assert_same_table
 from tests.core.paper_examples import EXAMPLES, TARGET
 from tests.folding import FoldedSets, as_floats
+from tests.histories import histories
 from tests.oracle import CASE_NAMES, Oracle, read_case
 from tests.service.driving import Tampering, renamed, sets_of
-from tests.strategies import histories, seeded
+from tests.strategies import seeded
+from tests.streams import STREAMS, commands_of
 
 
 @pytest.mark.parametrize("name", CASE_NAMES)
@@ -51,6 +55,7 @@ def test_any_history_equals_the_oracle(client, encoding):
             event = client.send(command)
             assert OUTCOME.validate_python(event).version == version
             assert event["measures"]["models"] == as_floats(oracle.measures())
+            assert event.get("renamed", {}) == oracle.renamed
             (change,) = follower.drain()
             folded.apply_event(change.model_dump())
             assert folded.equals(oracle.sets())
@@ -58,6 +63,7 @@ def test_any_history_equals_the_oracle(client, encoding):
             assert snapshot.objects == oracle.ids
             assert sets_of(snapshot) == oracle.sets()
             assert snapshot.summary["structure_measures"] == as_floats(oracle.structure_measures())
+            assert_same_table(client.space(space), oracle)
         assert client.audit(space, every_version=True)["difference"] is None
         assert client.snapshot(space, at=len(history)).to_dict() == snapshot.to_dict()
         assert client.space(space).to_arrow() == snapshot.to_arrow()
@@ -73,12 +79,40 @@ def test_state_is_the_same_from_one_batch_from_the_cache_and_from_the_log(
     together, apart = tmp_path_factory.mktemp("together"), tmp_path_factory.mktemp("apart")
     with connect(data=together) as client:
         events = list(client.send_all(history))
-        expected = client.snapshot("s").to_dict()
+        expected = timeless(client.snapshot("s").to_dict())
         assert client.space("s").to_arrow() == client.snapshot("s").to_arrow()
     for command, event in zip(history, events, strict=True):
         with connect(data=apart) as client:
-            assert client.send(command) == event
+            assert timeless(client.send(command)) == timeless(event)
     with connect(data=apart) as client:
-        assert client.snapshot("s").to_dict() == expected
+        cached = client.snapshot("s").to_dict()
+        assert timeless(cached) == expected
+        assert client.audit("s")["difference"] is None
         Tampering(client, "s").lose_cache()
-        assert client.snapshot("s").to_dict() == expected
+        assert client.snapshot("s").to_dict() == cached
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_long_stream_passes_the_audit(client, space, stream):
+    commands = commands_of(stream, space)
+    for start in range(0, len(commands), 60):
+        outcomes = client.send_all(commands[start : start + 60])
+        assert {outcome["type"] for outcome in outcomes} == {"changed"}
+        assert client.audit(space)["difference"] is None
+    assert client.audit(space, every_version=True)["difference"] is None
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_long_stream_goes_on_from_the_patched_cache(tmp_path, stream):
+    commands, chance = commands_of(stream, seed=1), Random(1)
+    while commands:
+        with connect(data=tmp_path) as client:
+            for command in commands[: chance.randint(1, 8)]:
+                assert client.send(command)["type"] == "changed"
+                commands.pop(0)
+    with connect(data=tmp_path) as client:
+        assert client.audit("s", every_version=True)["difference"] is None
+
+
+def timeless(fields):
+    return fields | {"time": None}

@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter
-from copy import deepcopy
 from fractions import Fraction
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.core.driving import build, sets_of
+from tests.histories import after, histories, more_cells
 from tests.oracle import Oracle
-from tests.strategies import column_cells, histories, repeated, seeded, structure_fields
+from tests.strategies import seeded, structure_fields
 
 REGION = {(True, True): "accept", (False, True): "defer", (True, False): "conflict"}
 
@@ -20,12 +20,6 @@ def replayed(commands):
     for command in commands:
         oracle.apply(command)
     return oracle
-
-
-def after(oracle, command):
-    changed = deepcopy(oracle)
-    changed.apply(command)
-    return changed
 
 
 def counts_in(oracle, structure, x, without=None):
@@ -110,15 +104,11 @@ def test_evaluate(commands):
 def test_classify_gives_the_votes_of_unlabelled_objects(commands, data):
     space, oracle = build(commands), replayed(commands)
     new = [f"new {number}" for number in range(data.draw(st.sampled_from([5, 1, 64, 70])))]
-    rows = {}
-    for name, structure in oracle.structures.items():
-        relation = None if structure.implicit else structure.relation
-        rows[name] = {}
-        for column, known in structure.columns.items():
-            cells = column_cells(relation, column, len(new))
-            if known:
-                cells = repeated(st.sampled_from(list(known.values())), len(new)) | cells
-            rows[name][column] = data.draw(cells)
+    cells = {name: data.draw(more_cells(oracle, name, len(new))) for name in oracle.table}
+    rows = {
+        key: {column: cells[name] for column, name in structure.stored.items()}
+        for key, structure in oracle.structures.items()
+    }
     joining = {"objects": new, "decision": [None] * len(new), "structures": rows}
     joined = after(oracle, {"type": "add_objects", **joining})
 

@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 
 from stream_app.core.relations.equivalence import Bins
+from stream_app.core.table import records
 from stream_app.service.cache import arrays, layout, mapping
-from tests.service.driving import Tampering, send_students
+from tests.service.driving import Tampering, renamed, send_students
 
 pytestmark = pytest.mark.parametrize("environment", ["embedded"], indirect=True)
 
@@ -109,3 +110,51 @@ def test_a_cache_in_another_layout_is_rebuilt(client, space, monkeypatch, lay_ou
         lay_out(earlier_release)
         send_students(client, space)
     assert client.space(space).lower(2) == ["x2", "x3", "x6"]
+
+
+def shared_and_split(client, space):
+    """Structure "u" follows a column that "s" and "t" bring, until they disagree."""
+    brings = {"type": "add_structure", "columns": {"p": [1, 2]}}
+    commands = [
+        {"type": "create_space", "decision": ["a", "b"], "beta": 0},
+        brings | {"name": "s", "relation": {"kind": "bins", "edges": [1]}},
+        brings | {"name": "t"},
+        brings | {"name": "u", "columns": ["p"]},
+        {"type": "add_objects", "objects": ["3"], "decision": [None]}
+        | {"structures": {"s": {"p": [3]}, "t": {"p": [4]}}},
+        {"type": "replace_structure", "name": "s", "columns": {"p": [1, 2, 5]}}
+        | {"keep_relation": True},
+        {"type": "upsert", "records": [{"object": "3", "values": {"t/p": 7}}]},
+    ]
+    return list(client.send_all(renamed(commands, space)))
+
+
+@pytest.mark.parametrize(
+    ("index", "forge", "complaint"),
+    [
+        (2, lambda event: event["structure"].update(stored_as={"p": "t/p"}), "stored columns"),
+        (3, lambda event: event["structure"].pop("follows"), "stored columns"),
+        (4, lambda event: event.pop("renamed"), "stored columns"),
+        (2, lambda event: event["structure"]["relation"].update(missing="value"), "another"),
+        (5, lambda event: event["structure"]["relation"].update(edges={"p": [1.5]}), "another"),
+        (6, lambda event: event.update(time="2001-01-01T00:00:00.000Z"), "dated before"),
+        (6, lambda event: event.pop("time"), "dated before"),
+    ],
+)
+def test_an_event_that_misreports_the_table(client, space, index, forge, complaint):
+    event = shared_and_split(client, space)[index]
+    assert client.audit(space)["passed"]
+    forge(event)
+    Tampering(client, space).rewrite(index, event)
+    difference = client.audit(space)["difference"]
+    assert (difference["source"], difference["version"]) == ("log", index + 1)
+    assert complaint in difference["message"]
+
+
+def test_a_wrong_value_that_moves_no_set(client, space, monkeypatch):
+    by_column = records._by_column
+    with monkeypatch.context() as fault:
+        fault.setattr(records, "_by_column", lambda _: by_column([{"t/p": 8}]))
+        shared_and_split(client, space)
+    assert "column 't/p' has other values" in client.audit(space)["difference"]["message"]
+    assert client.audit(space, repair=True)["passed"]

@@ -1,0 +1,95 @@
+"""Holds all that the cache gives a reader against NACA."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from stream_app import naca
+from stream_app.core.approximation.sets import Approximations
+from stream_app.core.inputs.cells import Cells, Intervals, Numbers
+from stream_app.core.kernels.bits import SIDES
+from stream_app.errors import quoted
+from stream_app.naca.cells import Column
+from stream_app.naca.columns import plain, take
+from stream_app.service.audit import differences
+from stream_app.service.audit.event_checks import use_in
+from stream_app.service.cache.layout import PRESENT, set_fields
+from stream_app.service.ports import Fields
+from stream_app.service.read.snapshot import Snapshot
+from stream_app.service.reports import Difference
+from stream_app.service.versioned import VersionedSpace
+
+
+def in_snapshot(
+    cached: Snapshot,
+    bitmaps: Fields,
+    settings: Mapping[str, Any],
+    ledger: naca.Ledger,
+    result: naca.Result,
+) -> Difference | None:
+    """`settings` has fields of the summary, as the log gives them."""
+    held, summary, version = cached.approximations, cached.summary, cached.version
+    if not _has_the_ids(held, ledger):
+        return differences.difference("cache", version, "the cache has other object ids")
+    # As they are stored, since other readers would also see a bit past the last object.
+    present, *members = (
+        differences.bitmap_of(np.frombuffer(bitmaps[field], np.uint8))
+        for field in (PRESENT, *set_fields(held.sets, held.classes))
+    )
+    names = ((m, label, side) for m in held.sets for side in SIDES for label in held.classes)
+    sets = dict(zip(names, members, strict=True))
+    expected = {
+        **settings,
+        "objects": len(present),
+        "models": result.models,
+        "structures": result.structures,
+        "columns": ledger.table.uses,
+    }
+    found = {
+        **summary,
+        "structures": summary["structure_measures"],
+        "columns": {name: use_in(each) for name, each in summary["descriptions"].items()},
+    }
+    return (
+        differences.in_sets("cache", version, present, sets, ledger, result)
+        or differences.in_measures("cache", version, found, expected)
+        or _in_labels(held, version, ledger)
+    )
+
+
+def in_values(cached: VersionedSpace, ledger: naca.Ledger) -> Difference | None:
+    present = cached.state.population.selection()
+    for name in ledger.table.columns:
+        if not ledger.table.holds(name, _as_column(cached.state.columns[name].cells(present))):
+            wrong = f"column {quoted(name)} has other values in the cache"
+            return differences.difference("cache", cached.version, wrong)
+    return None
+
+
+def _as_column(cells: Cells) -> Column:
+    if isinstance(cells, Numbers):
+        return pa.array(cells.values, mask=cells.missing)
+    if isinstance(cells, Intervals):
+        return list(cells.ends.tolist())
+    return take(plain(cells.values), cells.codes)
+
+
+def _has_the_ids(held: Approximations, ledger: naca.Ledger) -> bool:
+    """Of the present objects: the cache forgets the others'."""
+    present = np.flatnonzero(ledger.decision.present)
+    return len(held.ids) == ledger.objects.size and bool(
+        ledger.objects.ids(present).equals(held.ids.take(present))
+    )
+
+
+def _in_labels(held: Approximations, version: int, ledger: naca.Ledger) -> Difference | None:
+    decision = ledger.decision
+    index_of = {label: index for index, label in enumerate([*decision.classes, None])}
+    indices = np.array([index_of[label] for label in (None, *held.classes)], np.int32)
+    found = indices.take(held.labels[: len(decision.labels)], mode="clip")
+    for position in np.flatnonzero((found != decision.labels) & decision.present).tolist():
+        wrong = f"the label of {quoted(held.ids.at(position))} is wrong in the cache"
+        return differences.difference("cache", version, wrong)
+    return None

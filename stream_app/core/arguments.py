@@ -64,18 +64,30 @@ def checked_settings(
     return parse(SETTINGS, as_json(given))
 
 
+def followed(columns: Any, using: Sequence[str]) -> list[str]:
+    if columns is not None:
+        raise Refusal(Code.INVALID, "give either columns of values, or the names in using")
+    return [checked_name("column", name) for name in ([using] if isinstance(using, str) else using)]
+
+
+def is_table(given: Any) -> bool:
+    """Not records, nor one record alone."""
+    if isinstance(given, Mapping):
+        return not isinstance(given.get("object"), str | int)
+    return hasattr(given, "columns")
+
+
 def upsert_fields(
     given: Any, id: str | None, decision: str | None, known_columns: Container[str]
 ) -> dict[str, Any]:
     """The fields of an `upsert`, from records or from a table."""
-    is_table = isinstance(given, Mapping) or hasattr(given, "columns")
-    if isinstance(given, Mapping) and id is None and isinstance(given.get("object"), str | int):
-        return {"records": [given]}
-    if not is_table:
+    if not is_table(given):
         if id is not None or decision is not None:
             raise Refusal(
                 Code.INVALID, "id and decision name a table's columns, and these are records"
             )
+        if isinstance(given, Mapping):
+            return {"records": [given]}
         if not isinstance(given, Iterable) or isinstance(given, str | bytes):
             raise Refusal(Code.INVALID, "upsert takes a list of records, or a table")
         return {"records": given if isinstance(given, list) else list(given)}

@@ -244,11 +244,8 @@ class Space(SetsView):
             named = arguments.named_columns(columns, name)
             if objects is None:
                 objects = arguments.ids_in_index(columns, population.ids, population.present)
-        elif columns is None:
-            followed = [using] if isinstance(using, str) else using
-            named = [arguments.checked_name("column", column) for column in followed]
         else:
-            raise Refusal(Code.INVALID, "give either columns of values, or the names in using")
+            named = arguments.followed(columns, using)
         chosen = arguments.checked_relation(relation)
         if replacing and chosen is None:
             chosen = kept_relation(state, name, named)

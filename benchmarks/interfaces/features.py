@@ -16,7 +16,7 @@ import pyarrow as pa
 from benchmarks.racing import Work, seconds_of
 from scripts.servers.process import free_ports
 from stream_app import Client, connect
-from stream_app.client.tabular import regions
+from stream_app.client.exporting import regions
 from stream_app.tables.writing import write_table
 
 STRUCTURES = 5

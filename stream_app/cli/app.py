@@ -13,7 +13,14 @@ from stream_app.cli.terminal import exit_status, report_error, say, writing
 from stream_app.errors import BadInput, RoughstreamError, quoted
 
 _COMMANDS: dict[str, tuple[Command, ...]] = {
-    "Start": (demo.demo, loading.load, loading.add, sending.send),
+    "Start": (
+        demo.demo,
+        loading.load,
+        loading.add,
+        corrections.upsert,
+        corrections.combine,
+        sending.send,
+    ),
     "Read": (reading.spaces, reading.show, reading.watch, reading.diff, reading.export),
     "Analyse": (
         analyses.evaluate,
@@ -90,7 +97,7 @@ def roughstream(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Rough-set approximations, kept current as attributes stream in.
+    """Rough-set approximations, kept current as records and columns stream in.
 
     Spaces live in the folder ROUGHSTREAM_DATA (default .roughstream), or in a
     cluster if ROUGHSTREAM_KAFKA and ROUGHSTREAM_REDIS are set.

@@ -1,4 +1,4 @@
-"""Commands that take something back or put it right."""
+"""Commands that change a space, and print the sets that they changed."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from stream_app.service.read.summary import Summary
 
 FromTable = Annotated[str | None, Option(metavar="FILE", help="Read them from this table.")]
-LabelColumn = Annotated[str | None, Option(metavar="COL", help="The column of labels.")]
+LabelColumn = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column of labels, if not the one that the space remembers."),
+]
 
 
 @dataclass
@@ -43,7 +46,7 @@ def _correcting(space: str, as_json: bool) -> Iterator[_Correction]:
     with stream_app.connect() as client:
         correction = _Correction(client, client.summary(space), [], [])
         try:
-            with working("Correcting"):
+            with working("Changing the space"):
                 yield correction
         finally:
             # What took effect is shown even if a later step was refused.
@@ -54,6 +57,46 @@ def _correcting(space: str, as_json: bool) -> Iterator[_Correction]:
                     print_json(event)
                 else:
                     print_outcome(event)
+
+
+@table_flags(ReadOptions, also=("only", "ignore"))
+def upsert(
+    space: SpaceName,
+    table: TableFile,
+    options: TableOptions,
+    id: IdColumn = None,
+    decision: LabelColumn = None,
+    skip_empty: Annotated[
+        bool,
+        Option("--skip-empty", help="An empty cell leaves its value as it is, and not missing."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Set values and labels by id. New ids join the space.
+
+    A column that the table lacks stays as it is. An empty cell takes its value back.
+    """
+    with _correcting(space, as_json) as correction:
+        options |= {"id": id, "decision": decision, "skip_empty": skip_empty}
+        correction.record(correction.client.upsert_table(space, table, **options))
+
+
+@table_flags(also=("bins", "exact", "edges", "missing_is_value"))
+def combine(
+    space: SpaceName,
+    columns: Annotated[list[str], Argument(metavar="COLUMN...", help="Columns of the space.")],
+    options: TableOptions,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The structure's name, if not a+b.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a structure over columns that the space has.
+
+    Each column is compared as it already is, with its bin edges, unless a flag is given.
+    """
+    with _correcting(space, as_json) as correction:
+        correction.outcomes.append(correction.client.combine(space, columns, name, **options))
 
 
 def remove(
@@ -78,7 +121,7 @@ def replace(
     decision: NotAnAttribute = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replace structures with a table's columns of the same names."""
+    """Give columns new values. Relations and bin edges stay, unless a flag sets them."""
     with _correcting(space, as_json) as correction:
         options = without_decision(options, decision)
         correction.record(correction.client.replace_table(space, table, **options))
@@ -109,11 +152,11 @@ def remove_objects(
     as_json: AsJson = False,
 ) -> None:
     """Remove objects."""
-    if bool(objects) == (table is not None) or (table is None) != (id is None):
-        raise BadInput("Give either the objects' ids, or --table with --id.")
+    if bool(objects) == (table is not None) or (objects and id is not None):
+        raise BadInput("Give either the objects' ids, or --table.")
     with _correcting(space, as_json) as correction:
         client = correction.client
-        if id is None:
+        if table is None:
             correction.outcomes.append(client.remove_objects(space, objects))
         else:
             correction.record(client.remove_objects_table(space, table, id, **options))
@@ -135,11 +178,11 @@ def label(
     """Set objects' labels, or take them back."""
     from stream_app.client.tabular import new_classes
 
-    if (table, id, decision).count(None) != (3 if pairs else 0):
-        raise BadInput("Give either OBJECT=LABEL pairs, or --table with --id and --decision.")
+    if (table, id, decision) != (None, None, None) if pairs else table is None:
+        raise BadInput("Give either OBJECT=LABEL pairs, or --table.")
     with _correcting(space, as_json) as correction:
         client = correction.client
-        if id is None or decision is None:
+        if table is None:
             labels = _labels(pairs or ())
             correction.outcomes.append(client.label_objects(space, labels))
             correction.notes += new_classes(correction.before["classes"], labels.values())

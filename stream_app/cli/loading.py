@@ -1,5 +1,6 @@
 """Commands that stream a table's columns into a space."""
 
+import csv
 from collections import defaultdict
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -15,7 +16,7 @@ from stream_app.cli.terminal import command_line, counted, notes, print_json, sa
 from stream_app.cli.views.analyses import print_evaluation
 from stream_app.cli.views.summary import bin_counts, print_title
 from stream_app.errors import BadInput, Refusal, quoted
-from stream_app.tables.options import ColumnOptions, ReadOptions
+from stream_app.tables.options import DEFAULT_BINS, ColumnOptions, ReadOptions
 
 if TYPE_CHECKING:
     from stream_app.client.loading import Loaded
@@ -41,6 +42,10 @@ def load(
     min_support: Annotated[
         int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
     ] = None,
+    classes: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="Allow only these labels, now and later."),
+    ] = None,
     event_encoding: Annotated[
         Literal["ids", "roaring"] | None,
         Option(metavar="KIND", help="ids or roaring; chosen by size if not given."),
@@ -51,12 +56,12 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """Create a space from a table, with a structure per column."""
-    names = [name.strip() for entry in models or () for name in entry.split(",")]
+    names, allowed = _split(models), _split(classes) or None
     _check_settings(beta, names, min_support)
     settings = beta, names, min_support, event_encoding
     with stream_app.connect() as client:
         with working("Reading the table") as progress:
-            loaded = client.load(space, table, decision, *settings, progress, **options)
+            loaded = client.load(space, table, decision, *settings, progress, allowed, **options)
         summary, report = client.summary(space), None
         if others := len(set(summary["structures"]).difference(loaded.structures)):
             loaded.notes.append(
@@ -64,7 +69,7 @@ def load(
                 "To judge these columns and flags alone, give --space a new name."
             )
         if not as_json:
-            _print_loaded(loaded, summary, options["bins"])
+            _print_loaded(loaded, summary, options.get("bins", DEFAULT_BINS))
         if summary["structures"] and not skip_evaluation:
             with working("Evaluating"):
                 report = client.space(space).evaluate()
@@ -99,7 +104,7 @@ def add(
     if as_json:
         print_json(asdict(loaded))
         return
-    _print_loaded(loaded, after, options["bins"])
+    _print_loaded(loaded, after, options.get("bins", DEFAULT_BINS))
     if loaded.added:
         say()
         rows = [
@@ -109,6 +114,13 @@ def add(
         terminal.table(["Model", ">Dependence before", ">After"], rows)
         difference = command_line("diff", space, before["version"], after["version"])
         say(f"To see what moved: {difference}", style="dim")
+
+
+def _split(entries: list[str] | None) -> list[str]:
+    """Names between commas. A name that holds a comma stands in double quotes."""
+    return [
+        name.strip() for row in csv.reader(entries or (), skipinitialspace=True) for name in row
+    ]
 
 
 def _check_settings(beta: float | None, models: list[str], min_support: int | None) -> None:
@@ -135,7 +147,7 @@ def _print_loaded(loaded: "Loaded", summary: "Summary", bins: int) -> None:
     for name, note in loaded.structures.items():
         described = summary["descriptions"].get(name)
         counts = bin_counts(described) if described else []
-        if counts and min(counts) < bins:
+        if counts and min(counts) < bins and "equal-frequency" in note:
             single = described and len(described["columns"]) == 1
             note = (
                 f"{counted(counts[0], 'bin')} (ties leave no more)" if single else f"up to {note}"

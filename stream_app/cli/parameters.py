@@ -24,4 +24,7 @@ Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 ta
 TableFile = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")
 ]
-IdColumn = Annotated[str | None, Option(metavar="COL", help="The column that names the objects.")]
+IdColumn = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column of ids, if not the one that the space remembers."),
+]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import stream_app
 from stream_app.cli.parameters import AsJson, At, Everything, OnlyClass, OnlyModel, SpaceName
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import counted, left_out, print_json, say, some, table, text
@@ -63,6 +64,7 @@ def show(
     _only("structure", structure, summary["descriptions"])
 
     views.print_title(summary)
+    views.print_particulars(summary)
     if not summary["structures"]:
         say("It has no approximations until a structure is added.")
         return
@@ -115,6 +117,8 @@ def watch(
                 print_json(event)
             else:
                 say()
+                if time := event.get("time"):
+                    say(time, style="dim")
                 print_outcome(event, everything)
             if event["type"] == "changed" and event["version"] == until:
                 return
@@ -148,13 +152,9 @@ def export(
     ],
     at: At = None,
     model: OnlyModel = None,
+    values: Annotated[bool, Option("--values", help="Also write each column's values.")] = False,
 ) -> None:
-    """Write one row per object, with its regions."""
-    from stream_app.client.tabular import regions
-    from stream_app.tables.writing import write_table
-
-    with Reading.connect() as client, working("Exporting"):
-        snapshot = client.snapshot(space, at)
-        rows = regions(snapshot, model)
-        write_table(rows, file)
-    say(f"Wrote {counted(len(rows), 'object')} at version {snapshot.version} to {file}.")
+    """Write one row per object, with its regions and decision."""
+    with stream_app.connect() as client, working("Exporting"):
+        rows, version = client.export_table(space, file, model, at, values)
+    say(f"Wrote {counted(rows, 'object')} at version {version} to {file}.")

@@ -6,21 +6,26 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
+from stream_app.client.exporting import labels_of
 from stream_app.client.reading import silent
+from stream_app.client.renaming import renamings
 from stream_app.client.sending import creation
 from stream_app.client.writing import Writing
-from stream_app.core.description import Description
+from stream_app.core.approximation.sets import Approximations
+from stream_app.core.arguments import ids_in_index, own_index
 from stream_app.core.inputs.validation import parse
 from stream_app.core.limits import LIMITS
-from stream_app.core.objects.ids import Members
 from stream_app.core.relations.kinds import RELATION
 from stream_app.core.space import Space
 from stream_app.core.steps import PutStructure
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.ports import Event, Progress
+from stream_app.service.read.summary import Summary
+from stream_app.tables.matching import Match, Target, match
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import (
     MIN_SUPPORT_NOTE,
@@ -29,7 +34,7 @@ from stream_app.tables.planning import (
     plan_columns,
     plan_space,
 )
-from stream_app.tables.reading import read_table
+from stream_app.tables.reading import Table, read_table
 
 _STAGE = "Adding structures"
 DEFAULT_BETA = 0.1
@@ -76,15 +81,6 @@ def plan_load(
     return plan
 
 
-def plan_addition(
-    table: Any, options: Mapping[str, Any], objects: Members, known: Mapping[str, Description]
-) -> Plan:
-    """A header that differs from a known column's only in letter case means that column."""
-    reading, columns = split_options(options)
-    names = [column for described in known.values() for column in described["columns"]]
-    return plan_columns(read_table(table, reading).spelled_as(names), columns, objects.to_arrow())
-
-
 class Loading(Writing):
     def load(
         self,
@@ -97,21 +93,25 @@ class Loading(Writing):
         min_support: int | None = None,
         event_encoding: str | None = None,
         progress: Progress = silent,
+        classes: Sequence[str | int] | None = None,
         **options: Any,
     ) -> Loaded:
         """Create a space from a file or a DataFrame, with a structure for each other column.
 
         `options` are the fields of `ReadOptions` and `ColumnOptions`. The whole table is checked
-        before anything is sent, and a load that was cut short can be run again.
+        before anything is sent, and a load that was cut short can be run again. `classes` lists
+        the labels allowed, now and later.
         """
         plan = plan_load(table, decision, beta, min_support, options)
         assert plan.decision is not None
         beta = DEFAULT_BETA if beta is None else beta
-        classes = pc.count_distinct(plan.decision).as_py()
-        _require_room(len(plan.structures), len(plan.decision), classes)
+        _require_room(
+            len(plan.structures), len(plan.decision), pc.count_distinct(plan.decision).as_py()
+        )
         _require_tolerable(plan.structures, plan.decision)
-        settings = models or DEFAULT_MODELS, plan.min_support, event_encoding
-        fields = creation(plan.decision, beta, plan.objects, *settings)
+        settings = models or DEFAULT_MODELS, plan.min_support, event_encoding, classes
+        columns = plan.id_column, plan.decision_column
+        fields = creation(plan.decision, beta, plan.objects, *settings, *columns)
         outcome = self.send({"type": "create_space", "space": space, "id": "table", **fields})
         if outcome.get("code") in (Code.ID_CONFLICT, Code.SPACE_EXISTS):
             other = (
@@ -125,31 +125,84 @@ class Loading(Writing):
         sender = _Sender(self, space, summary["version"], summary["structures"], progress)
         if sender.past.objects_changed > 1:
             moved = f"version {sender.past.objects_changed} of {quoted(space)} changed its objects"
-            advice = "add columns from a table of its present objects instead"
+            advice = "use add for new columns, and upsert for new values"
             raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
         return sender.send(plan)
 
     def add_table(
         self, /, space: str, table: Any, progress: Progress = silent, **options: Any
     ) -> Loaded:
-        """Add a table's columns as structures. With `id`, its rows may come in any order."""
+        """Add a table's columns as structures. With an id column, its rows may come in any order,
+        and the objects that have none get missing values.
+        """
         snapshot = self.snapshot(space)
-        summary = snapshot.summary
-        plan = plan_addition(
-            table, options, snapshot.approximations.objects, summary["descriptions"]
-        )
+        summary, sets = snapshot.summary, snapshot.approximations
+        plan = self.plan_addition(summary, sets, table, options)
         names = {*summary["structures"], *(structure.name for structure in plan.structures)}
         _require_room(len(names), summary["objects"], len(summary["classes"]))
-        labels = snapshot.approximations.labels[snapshot.approximations.objects.positions]
-        _require_tolerable(plan.structures, np.ma.masked_equal(labels, 0))
-        return _Sender(self, space, snapshot.version, summary["structures"], progress).send(plan)
+        labels = np.ma.masked_equal(sets.labels[sets.objects.positions], 0)
+        objects = partial_objects(plan, sets)
+        if objects is not None:
+            labels = labels[pc.is_in(sets.objects.to_arrow(), objects).to_numpy(False)]
+        _require_tolerable(plan.structures, labels)
+        sender = _Sender(self, space, snapshot.version, summary["structures"], progress, objects)
+        return sender.send(plan)
+
+    def plan_addition(
+        self, summary: Summary, sets: Approximations, table: Any, options: Mapping[str, Any]
+    ) -> Plan:
+        """What `add_table` would send."""
+        plan = plan_columns(*self._matched(summary, sets, table, options))
+        if (objects := partial_objects(plan, sets)) is not None:
+            absent, columns = len(sets.objects) - len(objects), _column_count(plan)
+            plan.notes.append(
+                f"Objects without a row: {absent:,} of {len(sets.objects):,}. "
+                f"Values left missing: {absent * columns:,}."
+            )
+        return plan
+
+    def _matched(
+        self, summary: Summary, sets: Approximations, source: Any, options: Mapping[str, Any]
+    ) -> tuple[Table, ColumnOptions, Match]:
+        """A header that differs from a known column's only in letter case means that column."""
+        reading, columns = split_options(options)
+        names = [name for each in summary["descriptions"].values() for name in each["columns"]]
+        table = read_table(source, reading).spelled_as(names)
+        if table.chosen(columns.id, "--id", summary["id_column"]) is None:
+            if (ids := ids_in_index(source, sets.ids, sets.present)) is not None:
+                name = str(own_index(source).name or "(index)")
+                table = replace(table, cells=table.cells | {name: pa.chunked_array([ids])})
+                columns = replace(columns, id=name)
+            elif self._has_gained_and_lost(summary["space"], sets):
+                raise BadInput(
+                    "The space has both gained and lost objects, so rows cannot be matched to "
+                    "them by their order. Give --id."
+                )
+        objects, labels = sets.objects.to_arrow().cast(pa.string()), labels_of(sets)
+        target = Target(objects, labels, summary["id_column"], summary["decision_column"])
+        return table, columns, match(table, columns, target)
+
+    def _has_gained_and_lost(self, space: str, sets: Approximations) -> bool:
+        ever = len(sets.ids)
+        return ever > len(sets.objects) and ever > self.summary(space, at=1)["objects"]
+
+
+def partial_objects(plan: Plan, sets: Approximations) -> pa.Array | None:
+    """None if the plan covers every object: values by position spare the log a copy of the ids."""
+    assert plan.objects is not None
+    return plan.objects if len(plan.objects) < len(sets.objects) else None
+
+
+def _column_count(plan: Plan) -> int:
+    return len({name for each in plan.structures for name in each.columns})
 
 
 @dataclass
 class _Past:
-    """The last version that changed the objects, and the last command to name each structure."""
+    """The last versions that changed objects and upserted, and each structure's last command."""
 
     objects_changed: int = 0
+    upserted: int = 0
     last: dict[str, tuple[int, str | None]] = field(default_factory=dict)
 
     @classmethod
@@ -160,6 +213,8 @@ class _Past:
                 past.last[event["cause"]["name"]] = event["version"], event["cause"]["id"]
                 if event.get("objects_added") or event.get("objects_removed"):
                     past.objects_changed = event["version"]
+                if event["cause"]["type"] == "upsert":
+                    past.upserted = event["version"]
         return past
 
 
@@ -172,6 +227,7 @@ class _Sender:
     version: int
     existing: list[str]
     progress: Progress
+    objects: pa.Array | None = None
     done: int = 0
 
     @cached_property
@@ -206,11 +262,15 @@ class _Sender:
             raise _clash(structure, f"which version {version} gave its values in another way")
         if self.past.objects_changed > version:
             raise _clash(structure, f"whose objects changed in version {self.past.objects_changed}")
+        if self.past.upserted > version:
+            raise _clash(structure, f"whose values version {self.past.upserted} may have changed")
         return id
 
     def _outcomes(
         self, with_ids: list[tuple[PlannedStructure, str]]
     ) -> Iterator[tuple[PlannedStructure, Event]]:
+        by_id = self.objects is not None
+        where = {"objects": self.objects} if by_id else {"objects_as_of": self.version}
         commands = (
             {
                 "type": "add_structure",
@@ -220,7 +280,7 @@ class _Sender:
                 "columns": each.columns,
                 "relation": each.relation,
                 "source": each.source,
-                "objects_as_of": self.version,
+                **where,
             }
             for each, id in with_ids
         )
@@ -232,6 +292,7 @@ class _Sender:
         _require_accepted(outcome)
         if outcome["type"] == "changed":
             loaded.added.append(structure.name)
+            loaded.notes += renamings(outcome)
         loaded.version = max(loaded.version, outcome["version"])
         self.done += 1
         self.progress(_STAGE, self.done, len(loaded.structures))

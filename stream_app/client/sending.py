@@ -41,6 +41,10 @@ def accepted(event: Event) -> Changed | Duplicate:
     return outcome
 
 
+def given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def creation(
     decision: Any,
     beta: float,
@@ -48,11 +52,14 @@ def creation(
     models: Sequence[str],
     min_support: int,
     encoding: str | None,
+    classes: Any,
+    id_column: str | None,
+    decision_column: str | None,
 ) -> dict[str, Any]:
     return {
-        **({} if objects is None else {"objects": objects}),
+        **given(objects=objects, id_column=id_column, decision_column=decision_column),
         "decision": decision,
-        **checked_settings(beta, min_support, models).model_dump(),
+        **checked_settings(beta, min_support, models, classes).model_dump(exclude_none=True),
         "encoding": encoding or ("roaring" if _cells(decision) > _CELLS_FOR_ROARING else "ids"),
     }
 

@@ -5,9 +5,19 @@ from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
 from stream_app.client.reading import Reading
-from stream_app.client.sending import accepted, addressed, by_id, creation
+from stream_app.client.sending import accepted, addressed, by_id, creation, given
 from stream_app.contract.outcomes import Changed, Duplicate
-from stream_app.core.arguments import checked_name, checked_relation, named_columns, named_rows
+from stream_app.core.arguments import (
+    checked_name,
+    checked_relation,
+    followed,
+    ids_in_index,
+    is_table,
+    named_columns,
+    named_rows,
+    own_index,
+    upsert_fields,
+)
 from stream_app.errors import NotFound
 from stream_app.service.ports import Event
 
@@ -19,6 +29,12 @@ class Guards(TypedDict, total=False):
 
     id: str
     expected_version: int
+
+
+class ColumnGuards(Guards, total=False):
+    """`objects_as_of` is the version whose objects the values are for, if they go by position."""
+
+    objects_as_of: int
 
 
 class Writing(Reading):
@@ -49,34 +65,75 @@ class Writing(Reading):
         models: Sequence[str] = ("optimistic", "pessimistic"),
         min_support: int = 1,
         encoding: str | None = None,
+        classes: Any = None,
+        id_column: str | None = None,
+        decision_column: str | None = None,
         **guards: Unpack[Guards],
     ) -> Accepted:
-        """Without an `encoding`, a large space gets Roaring bitmaps and a small one id lists."""
-        fields = creation(decision, beta, objects, models, min_support, encoding)
+        """Without an `encoding`, a large space gets Roaring bitmaps and a small one id lists.
+
+        `classes` lists the labels allowed. The two column names are remembered for later tables.
+        """
+        settings = models, min_support, encoding, classes, id_column, decision_column
+        fields = creation(decision, beta, objects, *settings)
         return self._change("create_space", space, **fields, **guards)
+
+    def upsert(
+        self,
+        space: str,
+        records: Any,
+        id_column: str | None = None,
+        decision_column: str | None = None,
+        **guards: Unpack[Guards],
+    ) -> Accepted:
+        """Set values and labels by id, as one version. An unknown object joins.
+
+        `records` holds dicts with "object" and any of "values", "label" and "remove". Or it is a
+        table, whose id and decision columns default to those that the space remembers.
+        """
+        known: dict[str, str] = {}
+        if is_table(records):
+            summary, index = self.summary(space), own_index(records)
+            names = {*named_columns(records, ""), getattr(index, "name", None)}
+            known = summary["columns"]
+            if id_column is None and summary["id_column"] in names:
+                id_column = summary["id_column"]
+            if decision_column is None and summary["decision_column"] in names:
+                decision_column = summary["decision_column"]
+        fields = upsert_fields(records, id_column, decision_column, known)
+        return self._change("upsert", space, **fields, **guards)
 
     def add(
         self,
         space: str,
         name: str,
-        columns: Any,
+        columns: Any = None,
         relation: Mapping[str, Any] | None = None,
-        **guards: Unpack[Guards],
+        objects: Any = None,
+        using: Sequence[str] | None = None,
+        **guards: Unpack[ColumnGuards],
     ) -> Accepted:
-        """Add a structure of one column, or of several given as a mapping or a DataFrame."""
-        fields = _structure(name, columns, relation)
+        """Add a structure of one column, or of several given as a mapping or a DataFrame.
+
+        The values are for `objects`, or for the ids in a pandas index, or else go by position.
+        In place of `columns`, `using` names columns of the space, which the structure follows.
+        """
+        fields = self._structure(space, name, columns, relation, objects, using)
         return self._change("add_structure", space, **fields, **guards)
 
     def replace(
         self,
         space: str,
         name: str,
-        columns: Any,
+        columns: Any = None,
         relation: Mapping[str, Any] | None = None,
-        **guards: Unpack[Guards],
+        objects: Any = None,
+        using: Sequence[str] | None = None,
+        **guards: Unpack[ColumnGuards],
     ) -> Accepted:
-        fields = _structure(name, columns, relation)
-        return self._change("replace_structure", space, **fields, **guards)
+        """Without a `relation`, columns of the same names keep theirs, with its bin edges."""
+        fields = self._structure(space, name, columns, relation, objects, using)
+        return self._change("replace_structure", space, **fields, keep_relation=True, **guards)
 
     def remove(self, space: str, name: str, **guards: Unpack[Guards]) -> Accepted:
         return self._change("remove_structure", space, name=name, **guards)
@@ -110,11 +167,21 @@ class Writing(Reading):
     def _change(self, type: str, space: str, **fields: Any) -> Accepted:
         return accepted(self.send({"type": type, "space": space, **fields}))
 
-
-def _structure(name: str, columns: Any, relation: Mapping[str, Any] | None) -> dict[str, Any]:
-    named, checked = (
-        named_columns(columns, checked_name("structure", name)),
-        checked_relation(relation),
-    )
-    chosen = {} if checked is None else {"relation": checked.model_dump(exclude_none=True)}
-    return {"name": name, "columns": named, **chosen}
+    def _structure(
+        self,
+        space: str,
+        name: str,
+        columns: Any,
+        relation: Mapping[str, Any] | None,
+        objects: Any,
+        using: Sequence[str] | None,
+    ) -> dict[str, Any]:
+        checked = checked_relation(relation)
+        chosen = None if checked is None else checked.model_dump(exclude_none=True)
+        fields = given(name=checked_name("structure", name), relation=chosen, objects=objects)
+        if using is not None:
+            return fields | {"columns": followed(columns, using)}
+        if objects is None and own_index(columns) is not None:
+            sets = self.snapshot(space).approximations
+            fields |= given(objects=ids_in_index(columns, sets.ids, sets.present))
+        return fields | {"columns": named_columns(columns, name)}

@@ -16,38 +16,25 @@ from stream_app.tables.words import Words, check_case, commonest_case, read_word
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 
 
-def read_ids(column: Column) -> pa.Array:
-    """Ids as text, exactly as written. None may be missing or repeated."""
+def read_ids(column: Column, may_repeat: bool = False) -> pa.Array:
+    """Ids as text, exactly as written. None may be missing."""
     words = read_words(column)
     if (row := first_true(pc.is_null(words.codes))) is not None:
         raise column.fault(row, "the id is missing.")
+    if may_repeat:
+        return words.per_row(words.distinct)
     if len(words.distinct) < len(words.codes):
         repeated = np.flatnonzero(words.counts() > 1)
         first, second = np.flatnonzero(present(words.codes) == repeated[0])[:2]
         raise BadInput(
-            f"Column {quoted(column.name)} repeats ids: {_some(words.distinct.take(repeated))}. "
+            f"Column {quoted(column.name)} repeats ids: "
+            f"{some_of(words.distinct.take(repeated))}. "
             f"The first is in rows {column.row_numbers[first]} and {column.row_numbers[second]}."
         )
     return words.distinct
 
 
-def match_rows(ids: pa.Array, objects: pa.Array) -> pa.Array | None:
-    """The row of each object, or None if the rows are in object order already."""
-    objects = objects.cast(pa.string())
-    if ids.equals(objects):
-        return None
-    rows = pc.index_in(objects, ids)
-    if not rows.null_count and len(ids) == len(objects):
-        return rows
-    faults = []
-    if len(absent := objects.filter(pc.is_null(rows))):
-        faults.append(f"Missing from the table: {_some(absent)}.")
-    if len(unknown := ids.filter(pc.invert(pc.is_in(ids, objects)))):
-        faults.append(f"Unknown to the space: {_some(unknown)}.")
-    raise BadInput(f"The table's ids are not the space's objects. {' '.join(faults)}")
-
-
-def _some(texts: pa.Array) -> str:
+def some_of(texts: pa.Array) -> str:
     return listed(texts[:5].to_pylist(), total=len(texts))
 
 

@@ -2,6 +2,8 @@
 
 import codecs
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from math import inf
 from typing import Any, TypeVar
 
 from stream_app.errors import BadInput, quoted
@@ -32,6 +34,17 @@ def _make_tuples(options: Any) -> None:
             given = getattr(options, option.name) or ()
             texts = (given,) if isinstance(given, str | int | float) else given
             object.__setattr__(options, option.name, tuple(map(str, texts)))
+
+
+def _cut(entry: str) -> tuple[str, list[float]]:
+    name, _, numbers = entry.rpartition("=")
+    try:
+        edges = [int(n) if n.strip(" -").isdecimal() else float(n) for n in numbers.split(",")]
+    except ValueError:
+        edges = []
+    rising = all(low < high for low, high in pairwise([-inf, *edges, inf]))
+    _require(bool(name and edges and rising), "--edges", "COL=rising numbers, as age=18,65", entry)
+    return name.strip(), edges
 
 
 def _is_encoding(name: str) -> bool:
@@ -85,6 +98,10 @@ class ColumnOptions:
         DEFAULT_BINS, "Equal-frequency bins for numbers with fractions or over 10 distinct values."
     )
     exact: bool = _option(False, "Keep raw numbers instead of cutting them into bins.")
+    edges: tuple[str, ...] = _repeatable("Cut a column at these numbers: COL=18,40,65.")
+    missing_is_value: bool | None = _option(
+        None, "Whether a missing value is one more value. If not, it is no evidence."
+    )
     only: tuple[str, ...] = _repeatable("Use this column, and none that is not named.")
     ignore: tuple[str, ...] = _repeatable("Leave this column out.")
     keep: tuple[str, ...] = _repeatable("Add this column although it looks like an id.")
@@ -110,6 +127,11 @@ class ColumnOptions:
             usable = error == 0 or 1e-12 <= error < 1
             _require(usable, "--relative-error", "0, or from 1e-12 to below 1", error)
         self.tolerance()
+        self.cuts()
+
+    def cuts(self) -> dict[str, list[float]]:
+        """The edges by column, as it was named."""
+        return dict(map(_cut, self.edges))
 
     def tolerance(self) -> dict[str, Any]:
         """The relation for intervals, checked by the engine's rules."""

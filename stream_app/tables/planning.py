@@ -12,13 +12,8 @@ from stream_app.core.limits import MAX_PAIRS
 from stream_app.errors import BadInput, quoted
 from stream_app.tables import attributes
 from stream_app.tables.attributes import MAX_CATEGORIES, Attribute
-from stream_app.tables.objects import (
-    is_nearly_unique,
-    looks_like_id,
-    match_rows,
-    read_decision,
-    read_ids,
-)
+from stream_app.tables.matching import Match
+from stream_app.tables.objects import is_nearly_unique, looks_like_id, read_decision, read_ids
 from stream_app.tables.options import ColumnOptions
 from stream_app.tables.selection import Selection, select
 from stream_app.tables.structures import PlannedStructure, StructureMaker
@@ -38,13 +33,18 @@ _THREADED_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Plan:
-    """`objects` is None for "1", "2", …; a null in `decision` is an unlabelled object."""
+    """`objects` is None for "1", "2", …; a null in `decision` is an unlabelled object.
+
+    The structures have a value for each of `objects`, which may be only some of a space's.
+    """
 
     objects: pa.Array | None
     decision: pa.Array | None
     min_support: int
     structures: list[PlannedStructure]
     notes: list[str]
+    id_column: str | None = None
+    decision_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,51 +67,29 @@ def plan_space(table: Table, decision: str, options: ColumnOptions = _DEFAULTS) 
     objects = None if id_name is None else read_ids(table.column(id_name))
     labels = read_decision(table.column(decision))
     label_notes = _judge_labels(decision, labels)
-    plan, _ = _plan_structures(table, options, {decision, id_name or decision})
+    plan = _plan_structures(table, options, {decision, id_name or decision})
     notes = [*plan.notes, *label_notes, *([MIN_SUPPORT_NOTE] if plan.min_support > 1 else [])]
-    return replace(plan, objects=objects, decision=labels, notes=notes)
+    return Plan(objects, labels, plan.min_support, plan.structures, notes, id_name, decision)
 
 
-def plan_columns(table: Table, options: ColumnOptions, objects: pa.Array) -> Plan:
-    """Plan more structures for a space, with their values in the order of `objects`."""
-    rows = None
-    if options.id is None:
-        if table.row_count != len(objects):
-            raise BadInput(
-                f"The table has {table.row_count:,} rows, but the space has {len(objects):,} "
-                "objects. Without --id, rows are matched to objects by their order."
-            )
-        plan, id_like = _plan_structures(table, options, set())
-        for name in id_like:
-            _refuse_shuffled_ids(table, name, objects)
-    else:
-        id_name = table.find(options.id, "--id")
-        rows = match_rows(read_ids(table.column(id_name)), objects)
-        plan, _ = _plan_structures(table, options, {id_name})
+def plan_columns(table: Table, options: ColumnOptions, match: Match) -> Plan:
+    """Plan more structures for a space, with their values in the order of its objects."""
+    plan = _plan_structures(table, options, match.reserved)
+    notes = [*match.notes, *plan.notes]
     if not plan.structures:
-        raise BadInput(" ".join(["The table has no column to add.", *plan.notes]))
-    structures = plan.structures if rows is None else _reordered(plan.structures, rows)
-    return replace(plan, objects=objects, structures=structures)
+        raise BadInput(" ".join(["The table has no column to add.", *notes]))
+    structures = _reordered(plan.structures, match)
+    return Plan(match.objects, None, plan.min_support, structures, notes, match.id_column)
 
 
-def _reordered(structures: list[PlannedStructure], rows: pa.Array) -> list[PlannedStructure]:
+def _reordered(structures: list[PlannedStructure], match: Match) -> list[PlannedStructure]:
     # Pairs share their arrays, and should go on sharing them.
     arrays = {id(values): values for each in structures for values in each.columns.values()}
-    taken = {key: values.take(rows) for key, values in arrays.items()}
+    taken = {key: match.ordered(values) for key, values in arrays.items()}
     return [
         replace(each, columns={name: taken[id(values)] for name, values in each.columns.items()})
         for each in structures
     ]
-
-
-def _refuse_shuffled_ids(table: Table, name: str, objects: pa.Array) -> None:
-    words = read_words(table.column(name))
-    ids, objects = words.per_row(words.distinct), objects.cast(pa.string())
-    if not ids.equals(objects) and pc.all(pc.is_in(objects, ids)).as_py():
-        raise BadInput(
-            f"Column {quoted(name)} holds the space's ids in another order. Give --id to match "
-            "rows by it, or --ignore to match them by their order."
-        )
 
 
 def _judge_labels(name: str, labels: pa.Array) -> list[str]:
@@ -133,10 +111,8 @@ def _judge_labels(name: str, labels: pa.Array) -> list[str]:
     return notes
 
 
-def _plan_structures(
-    table: Table, options: ColumnOptions, reserved: set[str]
-) -> tuple[Plan, list[str]]:
-    """The structures in row order, and the names of the columns skipped as ids."""
+def _plan_structures(table: Table, options: ColumnOptions, reserved: set[str]) -> Plan:
+    """The structures' values are in row order."""
     selection = select(table, options, reserved)
 
     def read(name: str) -> _Reading:
@@ -148,8 +124,15 @@ def _plan_structures(
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             readings = list(pool.map(read, selection.used))
     usable = {r.attribute.name: r.attribute for r in readings if not (r.empty or r.id_like)}
-    maker = StructureMaker(table, options, {r.attribute.name for r in readings if r.binned})
+    binned = {r.attribute.name for r in readings if r.binned}
+    maker = StructureMaker(table, options, binned, selection.edges)
     notes = [*table.notes, *_notes_on(readings)]
+    gaps = [n for n, each in usable.items() if each.kind != "interval" and each.values.null_count]
+    if gaps and options.missing_is_value is None:
+        notes.append(
+            f"Missing values in {listed(gaps)} count as no evidence. If a gap means something in "
+            "this table, give --missing-is-value."
+        )
     singles = [usable[name] for name in selection.ungrouped if name in usable]
     structures = [
         maker.make(name, [usable[member] for member in members])
@@ -163,8 +146,7 @@ def _plan_structures(
     if repeated := [name for name, count in names.items() if count > 1]:
         raise BadInput(f"Two structures would be named {listed(repeated)}. Rename the --group.")
     tolerant = any(structure.relation["kind"] == "tolerance" for structure in structures)
-    plan = Plan(None, None, 2 if tolerant else 1, structures, notes)
-    return plan, [r.attribute.name for r in readings if r.id_like]
+    return Plan(None, None, 2 if tolerant else 1, structures, notes)
 
 
 def _read_attribute(
@@ -174,6 +156,8 @@ def _read_attribute(
         low, high = selection.ends[name]
         return _Reading(attributes.join_ends(name, table.column(low), table.column(high)))
     column = table.column(name)
+    if name in selection.edges:
+        return _Reading(Attribute(name, "number", attributes.read_numbers(column)))
     if name in selection.text:
         attribute = attributes.text_attribute(read_words(column))
     else:

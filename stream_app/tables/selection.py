@@ -19,6 +19,7 @@ class Selection:
     ends: dict[str, tuple[str, str]]
     text: set[str]
     insisted: set[str]
+    edges: dict[str, list[float]]
 
 
 def select(table: Table, options: ColumnOptions, reserved: Collection[str]) -> Selection:
@@ -55,7 +56,17 @@ def select(table: Table, options: ColumnOptions, reserved: Collection[str]) -> S
     ]
     wanted = grouped.union(ungrouped)
     used = [name for name in view.names if name in wanted]
-    return Selection(used, ungrouped, groups, ends, named(options.text, "--text"), kept | grouped)
+    text = named(options.text, "--text")
+    edges = {view.find(name, "--edges"): cuts for name, cuts in options.cuts().items()}
+    if uncut := [name for name in edges if name not in wanted or name in text or name in ends]:
+        raise BadInput(f"--edges is for columns of numbers that are used, not {listed(uncut)}.")
+    return Selection(used, ungrouped, groups, ends, text, kept | grouped, edges)
+
+
+def columns_named(table: Table, entries: tuple[str, ...]) -> set[str]:
+    """The table's columns among those that flags name. `select` refuses the other names."""
+    parts = (part for entry in entries for part in (entry, *_split(entry)))
+    return {name for part in parts for name in table.matches(part)}
 
 
 def _interval_ends(

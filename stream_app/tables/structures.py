@@ -26,11 +26,12 @@ class PlannedStructure:
 
 @dataclass(frozen=True)
 class StructureMaker:
-    """`binned` names the attributes to cut into bins."""
+    """`binned` names the attributes to cut into even bins, and `edges` cuts others."""
 
     table: Table
     options: ColumnOptions
     binned: set[str]
+    edges: dict[str, list[float]]
 
     def make(self, name: str, members: Sequence[Attribute]) -> PlannedStructure:
         if self.needs_tolerance(members):
@@ -46,6 +47,14 @@ class StructureMaker:
             note = f"{bins} equal-frequency bins in {len(cut)} of {len(members)} columns"
         else:
             relation, note = {"kind": "equivalence"}, _describe_values(members)
+        if edges := {
+            each.name: self.edges[each.name] for each in members if each.name in self.edges
+        }:
+            relation = {"kind": "bins", "edges": edges}
+            relation |= {"count": dict.fromkeys(cut, bins)} if cut else {}
+            note = "bins at the given edges"
+        if self.options.missing_is_value:
+            relation["missing"] = "value"
         columns = {member.name: member.values for member in members}
         source = self._source({member.name: member.kind for member in members})
         return PlannedStructure(name, columns, relation, source, note)
@@ -64,6 +73,8 @@ class StructureMaker:
                 f"--group {quoted(name)} mixes intervals with categories ({listed(categories)}). "
                 "A tolerance relation compares only numbers and intervals."
             )
+        if cut := [member.name for member in members if member.name in self.edges]:
+            raise BadInput(f"--edges cannot cut {listed(cut)} in a --group with intervals.")
         options = self.options
         columns = {
             member.name: member.values

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -79,11 +79,19 @@ class Table:
             message += " If that should be several columns, give --delimiter."
         raise BadInput(message)
 
+    def chosen(self, given: str | None, flag: str, remembered: str | None) -> str | None:
+        """The column that a flag names, or else the one that the space remembers, if it is here."""
+        if given is not None:
+            return self.find(str(given), flag)
+        return self.find(remembered, flag) if remembered and self.matches(remembered) else None
+
     def spelled_as(self, names: Sequence[str]) -> "Table":
         """Rename the columns that differ from one of these names only in case or spacing."""
         found = {name: own[0] for name in names if len(own := self.matches(name)) == 1}
         claims = Counter(found.values())
-        new = {own: name for name, own in found.items() if claims[own] == 1}
+        return self.renamed({own: name for name, own in found.items() if claims[own] == 1})
+
+    def renamed(self, new: Mapping[str, str]) -> "Table":
         return replace(self, cells={new.get(own, own): each for own, each in self.cells.items()})
 
     @cached_property

@@ -48,16 +48,17 @@ def test_new_rows_are_numbered_on_and_read_like_the_first(cli, space, write, low
     ("arguments", "status", "message"),
     [
         (["remove", "fever", "fevre"], 1, "no structure 'fevre'"),
-        (["replace", "patients.csv", "--id", "name"], 1, "no structure 'illness'"),
-        (["add-objects", "patients.csv"], 2, "Give --id"),
-        (["add-objects", "patients.csv", "--id", "name"], 1, "'p1'"),
+        (["replace", "patients.csv", "--pairs"], 1, "no structure 'fever+cough'"),
+        (["add-objects", "patients.csv"], 1, "'p1'"),
+        (["combine", "fever", "couhg"], 1, "no column 'couhg'"),
+        (["combine", "fever", "cough", "--edges", "ward=1"], 2, "not among the columns"),
         (["remove-objects"], 2, "either"),
         (["remove-objects", "p1", "--table", "patients.csv", "--id", "name"], 2, "either"),
-        (["remove-objects", "--table", "patients.csv"], 2, "either"),
+        (["remove-objects", "p1", "--id", "name"], 2, "either"),
         (["label", "p1"], 2, "not OBJECT=LABEL"),
         (["label", "p1=a", "p1=b"], 2, "twice"),
         (["label", "p1=a", "p99=b"], 1, "'p99'"),
-        (["label", "--table", "patients.csv", "--id", "name"], 2, "either"),
+        (["label", "p1=a", "--table", "patients.csv"], 2, "either"),
     ],
 )
 def test_a_mistake_changes_nothing(cli, space, load_patients, arguments, status, message):

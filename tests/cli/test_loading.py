@@ -111,6 +111,7 @@ def test_add_matches_rows_by_id(cli, both_modes, space, load_patients, write, lo
     assert lower() == {"cold": "p10 p11 p12", "flu": "p1 p2 p3 p4"}
 
 
-def test_add_points_out_a_decision_that_came_along(cli, space, load_patients):
+def test_add_points_out_a_decision_that_came_along(cli, space, load_patients, write):
     load_patients()
-    assert "'illness' decides every object alone" in cli("add", space, "patients.csv").out
+    table = write("t.csv", outcome=["flu"] * 6 + ["cold"] * 6)
+    assert "'outcome' decides every object alone" in cli("add", space, table).out

@@ -101,11 +101,22 @@ def test_export(cli, space, load_patients, name):
     assert "Wrote 11 objects" in cli("export", space, name, "--model", "optimistic").out
     rows = read_back(Path(name))
     assert rows[:3] == [
-        ["object", "label", "optimistic/cold", "optimistic/flu"],
-        ["p2", "flu", "reject", "accept"],
-        ["p3", "", "reject", "accept"],
+        ["object", "label", "optimistic/cold", "optimistic/flu", "decision"],
+        ["p2", "flu", "reject", "accept", "flu"],
+        ["p3", "", "reject", "accept", "flu"],
     ]
-    assert rows[11:] == [["p12", "cold", "accept", "reject"]]
+    assert rows[11:] == [["p12", "cold", "accept", "reject", "cold"]]
+
+
+@pytest.mark.parametrize(("name", "text"), [("out.csv", "'=1+1"), ("out.xlsx", "=1+1")])
+def test_export_writes_the_values_and_keeps_text_as_text(cli, space, write, name, text):
+    table = write("t.csv", decision=["=1+1", "=1+1", "x"], size=[1, "", 2], d=[*"aab"])
+    cli("load", table, "--space", space, "--decision", "d", "--models", "optimistic")
+    cli("export", space, name, "--values")
+    assert [row[4:] for row in read_back(Path(name))[::2]] == [
+        ["decision", "values/decision", "size"],
+        ["a", text, ""],
+    ]
 
 
 def test_spaces_says_where_it_found_none(cli, monkeypatch, tmp_path):

@@ -29,7 +29,7 @@ def test_users_text_is_only_text(cli, write, monkeypatch, terminal):
         ("show", NASTY, "--structure", NASTY),
         ("explain", NASTY, NASTY + "1"),
         ("classify", NASTY, table, "--id", "id"),
-        ("what-if", NASTY, table, "--id", "id"),
+        ("what-if", NASTY, table, "--group", f"g={NASTY}", "--only", NASTY),
         ("rules", NASTY),
         ("reduce", NASTY),
         ("diff", NASTY, 1, 2),

@@ -38,9 +38,9 @@ def swap_an_object(client, space):
 @pytest.mark.parametrize("change", [replace, add_by_hand, add_from_another_table, swap_an_object])
 def test_values_that_the_space_once_had_are_not_taken_for_its_present_ones(client, space, change):
     change(client, space)
-    version = client.summary(space)["version"]
+    version, names = client.summary(space)["version"], client.snapshot(space).objects
     with pytest.raises(Refusal, match="already a structure 'fever'") as refusal:
-        client.add_table(space, {"cough": [1, 1, 1, 0], **FIRST})
+        client.add_table(space, {"name": names, "cough": [1, 1, 1, 0], **FIRST})
     assert refusal.value.code == Code.STRUCTURE_EXISTS
     with pytest.raises(Refusal):
         client.load(space, TABLE, "ill", id="name")

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from stream_app.errors import BadInput
+from stream_app.tables.matching import Target, match
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import plan_columns
 
@@ -205,16 +206,39 @@ def test_a_plan_is_plain_data(load):
 OBJECTS = pa.array(["007", "7", "x", "y"])
 
 
+def added(table, id, objects=OBJECTS):
+    options, target = ColumnOptions(id=id), Target(objects, pa.nulls(len(objects), pa.string()))
+    return plan_columns(table, options, match(table, options, target))
+
+
 def test_added_rows_are_matched_by_id_or_by_order(read):
     for content, id in (("id,a\ny,1\n7,2\n007,1\nx,2\n", "ID"), ("a\n1\n2\n2\n1\n", None)):
-        (structure,) = plan_columns(read(content), ColumnOptions(id=id), OBJECTS).structures
+        (structure,) = added(read(content), id).structures
         assert structure.columns["a"].to_pylist() == [1, 2, 2, 1]
+
+
+@pytest.mark.parametrize("fault", [None, "9999", "", "7"])
+@pytest.mark.parametrize("spelled", ["{}", "p{}"])
+@pytest.mark.parametrize("count", [8, 3000])
+def test_shuffled_ids_are_noticed_despite_a_fault(read, count, spelled, fault):
+    objects = [spelled.format(number) for number in range(1, count + 1)]
+    ids = objects[::-1]
+    ids[0] = ids[0] if fault is None else fault and spelled.format(fault)
+    with pytest.raises(BadInput, match="'who' holds the space's ids in another order"):
+        added(read({"who": ids, "a": [0, 1] * (count // 2)}), None, pa.array(objects))
+
+
+def test_small_numbers_are_not_taken_for_the_ids_of_numbered_objects(read):
+    ages = [18 + 7 * row % 60 for row in range(100)]
+    objects = pa.array([str(number) for number in range(1, 101)])
+    (structure,) = added(read({"age": ages}), None, objects).structures
+    assert structure.columns["age"].to_pylist() == ages
 
 
 @pytest.mark.parametrize(
     ("content", "id", "message"),
     [
-        ("id,a\n7,1\nx,1\ny,1\nz,1\n", "id", "Missing from the table: '007'. Unknown.*'z'"),
+        ("id,a\n7,1\nx,1\ny,1\nz,1\n", "id", "ids unknown to the space: 'z'"),
         ("id,a\n7,1\n7,1\n", "id", "repeats ids: '7'"),
         ("a\n1\n1\n", None, "2 rows, but the space has 4"),
         ("id,a\ny,1\n7,2\n007,1\nx,2\n", None, "ids in another order. Give --id"),
@@ -223,7 +247,7 @@ def test_added_rows_are_matched_by_id_or_by_order(read):
 )
 def test_added_rows_that_do_not_fit_are_named(read, content, id, message):
     with pytest.raises(BadInput, match=message):
-        plan_columns(read(content), ColumnOptions(id=id), OBJECTS)
+        added(read(content), id)
 
 
 def test_options_can_become_flags():
@@ -241,6 +265,9 @@ def test_options_can_become_flags():
         ("skip_rows", -1),
         ("letter_case", "upper"),
         ("bins", 1),
+        ("edges", "a=2,1"),
+        ("edges", "a=nan"),
+        ("edges", "1,2"),
         ("relative_error", float("nan")),
         ("similarity", 1.5),
         ("min_agree", 0.5),

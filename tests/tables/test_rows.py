@@ -1,7 +1,7 @@
 import pytest
 
 from stream_app.errors import BadInput
-from stream_app.tables.rows import read_rows
+from stream_app.tables.rows import read_labels, read_rows
 
 HEADER = "id,doors,size,ok,colour,span,lo,hi,class\n"
 ROWS = [
@@ -12,9 +12,7 @@ ROWS = [
 
 
 def raw(kind, relation="equivalence"):
-    return {
-        "s": {"columns": ["a"], "relation": {"kind": relation}, "source": {}, "kinds": {"a": kind}}
-    }
+    return {"s": {"columns": ["a"], "relation": {"kind": relation}, "source": {}}}, {"a": kind}
 
 
 @pytest.mark.parametrize("options", [{}, {"relative_error": 0.05}, {"pairs": True}])
@@ -26,12 +24,15 @@ def test_a_row_alone_reads_as_it_did_in_the_whole_table(load, read, options):
         for each in plan.structures
     }
     for position, row in enumerate(ROWS):
-        rows = read_rows(read(HEADER.upper() + row), structures, "id", "class")
-        assert rows.objects.to_pylist() == [plan.objects[position].as_py()]
-        assert rows.decision.to_pylist() == [plan.decision[position].as_py()]
+        table = read(HEADER.upper() + row)
+        rows, labels = (
+            read_rows(table, structures, {}, whole=True),
+            read_labels(table, "CLASS", structures),
+        )
+        assert labels.to_pylist() == [plan.decision[position].as_py()]
         for each in plan.structures:
             for name, values in each.columns.items():
-                assert rows.structures[each.name][name].to_pylist() == [values[position].as_py()]
+                assert rows[each.name][name].to_pylist() == [values[position].as_py()]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +46,13 @@ def test_a_row_alone_reads_as_it_did_in_the_whole_table(load, read, options):
         (raw("number", "tolerance"), ["1", "1..2"], [[1, 1], [1, 2]]),
         (raw("interval", "tolerance"), [None], [None]),
         (raw("mixed"), ["1", "2"], [1, 2]),
+        (raw("empty"), ["x", "1"], ["x", "1"]),
         (raw("mixed"), ["x"], ["x"]),
     ],
 )
 def test_structures_from_raw_commands_go_by_their_kinds(read, structures, cells, expected):
-    rows = read_rows(read({"a": cells, "unused": [{"x": 1}] * len(cells)}), structures, None, None)
-    assert (rows.objects, rows.decision) == (None, None)
-    assert rows.structures["s"]["a"].to_pylist() == expected
+    rows = read_rows(read({"a": cells, "unused": [{"x": 1}] * len(cells)}), *structures, whole=True)
+    assert rows["s"]["a"].to_pylist() == expected
 
 
 @pytest.mark.parametrize(
@@ -65,4 +66,4 @@ def test_structures_from_raw_commands_go_by_their_kinds(read, structures, cells,
 )
 def test_rows_that_do_not_fit_are_named(read, kind, table, message):
     with pytest.raises(BadInput, match=message):
-        read_rows(read(table), raw(kind), None, None)
+        read_rows(read(table), *raw(kind), whole=True)

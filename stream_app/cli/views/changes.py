@@ -5,7 +5,8 @@ from typing import Any
 
 from rich.text import Text
 
-from stream_app.cli.terminal import counted, left_out, say, table, text
+from stream_app.cli.terminal import counted, left_out, notes, say, table, text
+from stream_app.client.renaming import renamings
 from stream_app.contract.merging import size
 from stream_app.errors import quoted
 from stream_app.service.ports import Event
@@ -60,6 +61,7 @@ def print_outcome(outcome: Event, everything: bool = False) -> None:
             say(text("Duplicate", "bold yellow"), f": {original}")
         case _:
             say(text(f"Version {outcome['version']}", "bold"), f": {_deed(outcome)}")
+            notes(renamings(outcome))
             if cause["type"] != "create_space":
                 print_changes(outcome["changes"], everything)
 
@@ -70,11 +72,25 @@ def _deed(event: Event) -> str:
         return f"{_STRUCTURE_VERBS[kind]} structure {quoted(event['cause']['name'])}"
     if kind == "label_objects":
         return "labelled objects"
-    listed = event.get("objects_removed" if kind == "remove_objects" else "objects_added", ())
-    objects = counted(sum(size(each["positions"]) for each in listed), "object")
+    if kind == "upsert":
+        moves = [
+            f"{verb} {_objects(event[field], _IDS_SHOWN)}"
+            for verb, field in (("added", "objects_added"), ("removed", "objects_removed"))
+            if event.get(field)
+        ]
+        return "upserted records" + (f", which {' and '.join(moves)}" if moves else "")
+    objects = _objects(
+        event.get("objects_removed" if kind == "remove_objects" else "objects_added", ())
+    )
     if kind == "create_space":
         return f"created the space with {objects}"
     return f"{'added' if kind == 'add_objects' else 'removed'} {objects}"
+
+
+def _objects(listed: Sequence[Event], most_named: int = 0) -> str:
+    count = sum(size(each["positions"]) for each in listed)
+    ids = [id for each in listed for id in each["ids"] or ()] if count <= most_named else []
+    return counted(count, "object") + (f" ({', '.join(ids)})" if ids else "")
 
 
 def _movers(objects: Objects, sign: str, colour: str, limit: int | None) -> Text:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from stream_app.cli.terminal import Cell, counted, heading, left_out, say, table, text
+from stream_app.cli.terminal import Cell, counted, heading, left_out, say, some, table, text
 from stream_app.core.approximation.measures import ClassMeasures, Measures
 from stream_app.core.description import Description
 from stream_app.service.read.summary import Summary
@@ -37,6 +37,18 @@ def print_title(summary: Summary) -> None:
         counted(len(summary["structures"]), "structure"),
     )
     say(f"{', '.join(sizes)}; beta {summary['beta']:g}, min_support {summary['min_support']}")
+
+
+def print_particulars(summary: Summary) -> None:
+    allowed = summary["allowed_classes"]
+    facts = {
+        "time": summary["time"],
+        "id column": summary["id_column"],
+        "decision column": summary["decision_column"],
+        "allowed classes": allowed and some(allowed, len(allowed), _CLASSES_SHOWN),
+    }
+    if known := [f"{name}: {fact}" for name, fact in facts.items() if fact]:
+        say("; ".join(known), style="dim")
 
 
 def classes_to_show(summary: Summary, model: str, everything: bool) -> list[str]:
@@ -89,7 +101,9 @@ def print_structures(summary: Summary, classes: Sequence[str] | None, everything
 def print_structure(summary: Summary, name: str, classes: Sequence[str]) -> None:
     description, measures = summary["descriptions"][name], summary["structure_measures"][name]
     heading(f"Structure {name}")
-    say(f"Columns: {', '.join(description['columns'])}")
+    stored = description.get("stored_as", {})
+    columns = (f"{n} (kept as {stored[n]})" if n in stored else n for n in description["columns"])
+    say(f"{'Follows' if description.get('follows') else 'Columns'}: {', '.join(columns)}")
     say(f"Relation: {relation_of(description)}")
     for setting, value in description["relation"].items():
         if setting == "edges":

@@ -17,7 +17,8 @@ class MovedCounts(TypedDict):
 
 
 class Brief(TypedDict):
-    """`command` and `name` are those of the cause. `moved` is by model, class and set.
+    """`command` and `name` are those of the cause. `moved` is by model, class and set, and
+    `joined` and `left` count objects.
 
     Where `partial` is true the space has many classes, and only one of them is described.
     """
@@ -26,10 +27,13 @@ class Brief(TypedDict):
     version: int | None
     command: str | None
     name: str | None
+    time: str | None
     code: NotRequired[str]
     message: NotRequired[str]
     relation: NotRequired[str]
     objects: NotRequired[int]
+    joined: NotRequired[int]
+    left: NotRequired[int]
     partial: NotRequired[bool]
     models: NotRequired[dict[str, Measures]]
     moved: NotRequired[dict[str, dict[str, dict[str, MovedCounts]]]]
@@ -38,7 +42,11 @@ class Brief(TypedDict):
 def brief(event: Event, label: str | None) -> Brief:
     cause = event["cause"]
     head = Brief(
-        type=event["type"], version=event["version"], command=cause["type"], name=cause["name"]
+        type=event["type"],
+        version=event["version"],
+        command=cause["type"],
+        name=cause["name"],
+        time=event.get("time"),
     )
     if event["type"] == "rejected":
         head["code"], head["message"] = event["code"], event["message"]
@@ -52,6 +60,10 @@ def brief(event: Event, label: str | None) -> Brief:
     if head["partial"]:
         classes = [label if label in classes else classes[0]]
     head["objects"] = event["measures"]["objects"]
+    head["joined"], head["left"] = (
+        sum(size(each["positions"]) for each in event.get(field, ()))
+        for field in ("objects_added", "objects_removed")
+    )
     head["models"] = {
         model: Measures(
             dependence=each["dependence"], classes={name: each["classes"][name] for name in classes}

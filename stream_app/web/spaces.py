@@ -43,7 +43,7 @@ class AuditQuery(Parameters):
     repair: bool = Field(default=False, description="Rebuild the cache from the log first.")
 
 
-def _json(content: object, status: int = 200) -> Response:
+def as_json(content: object, status: int = 200) -> Response:
     """For answers with id lists, which are too long to validate again."""
     return Response(orjson.dumps(content), status, media_type="application/json")
 
@@ -56,7 +56,7 @@ def list_spaces(shared: Shared) -> list[Listing]:
 @router.get("/spaces/{space}", response_model=paging.Shown)
 def show(shared: Shared, space: SpaceName, query: Annotated[ShowQuery, Query()]) -> Response:
     """The lower and upper sets with their measures. A large space must be read in pages."""
-    return _json(paging.show(shared.snapshots.get(space, query.at), query.offset, query.limit))
+    return as_json(paging.show(shared.snapshots.get(space, query.at), query.offset, query.limit))
 
 
 @router.get("/spaces/{space}/summary")
@@ -113,4 +113,4 @@ async def send_command(shared: Shared, request: Request) -> Response:
     # The bytes go to the log unread, so that HTTP and Kafka give a command the same outcome.
     command = b"".join([chunk async for chunk in body_within(request, shared.command_bytes)])
     outcome = await run_sync(shared.client.send, command)
-    return _json(outcome, 422 if outcome["type"] == "rejected" else 200)
+    return as_json(outcome, 422 if outcome["type"] == "rejected" else 200)

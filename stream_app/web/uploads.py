@@ -1,7 +1,8 @@
 """The routes that take a table. The file is the request's body, and is kept only while it runs."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import Field as DataField
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Annotated, Any, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, create_model
 from typing_extensions import TypedDict
 
 from stream_app.client import loading
 from stream_app.client.client import Client
 from stream_app.client.loading import Loaded
+from stream_app.contract.outcomes import Changed
 from stream_app.core.settings import ModelName
 from stream_app.errors import BadInput
 from stream_app.tables.options import ColumnOptions, ReadOptions
@@ -24,6 +26,7 @@ from stream_app.tables.planning import Plan, PlannedStructure
 from stream_app.tables.reading import Table, read_table
 from stream_app.web.context import Context, Shared
 from stream_app.web.requests import Parameters, SpaceName, body_within
+from stream_app.web.spaces import as_json
 
 Result = TypeVar("Result")
 
@@ -36,17 +39,31 @@ _FILE_BODY = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
-_OPTIONS: dict[str, Any] = {
-    option.name: (option.type, Field(option.default, description=option.metadata["help"]))
-    for option in (*fields(ReadOptions), *fields(ColumnOptions))
-}
 
 
-class TableQuery(create_model("TableOptions", __base__=Parameters, **_OPTIONS)):  # type: ignore[misc]
+def _parameters(options: Iterable[DataField[Any]]) -> dict[str, Any]:
+    return {
+        each.name: (each.type, Field(each.default, description=each.metadata["help"]))
+        for each in options
+    }
+
+
+_READING, _COLUMNS = _parameters(fields(ReadOptions)), _parameters(fields(ColumnOptions))
+_CHOOSING: dict[str, Any] = {name: _COLUMNS[name] for name in ("id", "only", "ignore")}
+
+
+class FileQuery(create_model("ReadOptions", __base__=Parameters, **_READING)):  # type: ignore[misc]
     filename: str = Field(default="table", description="Its suffix tells the format, as on disk.")
 
+
+class TableQuery(create_model("TableOptions", __base__=FileQuery, **_COLUMNS)):  # type: ignore[misc]
     def options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OPTIONS}
+        return {name: getattr(self, name) for name in (*_READING, *_COLUMNS)}
+
+
+class RecordsQuery(create_model("RecordOptions", __base__=FileQuery, **_CHOOSING)):  # type: ignore[misc]
+    decision: str | None = Field(default=None, description="The column of labels.")
+    skip_empty: bool = Field(default=False, description="An empty cell leaves its value as it is.")
 
 
 class NewSpaceQuery(TableQuery):
@@ -59,6 +76,7 @@ class NewSpaceQuery(TableQuery):
     models: tuple[ModelName, ...] = Field(
         default=loading.DEFAULT_MODELS, description="optimistic, pessimistic or consensus:θ."
     )
+    classes: tuple[str, ...] = Field(default=(), description="Allow only these labels.")
 
 
 class LoadQuery(NewSpaceQuery):
@@ -88,14 +106,22 @@ class Preview(TypedDict):
 
     rows: int
     columns: list[ColumnPreview]
+    id: str | None
     decision: str | None
     structures: list[StructurePreview]
     notes: list[str]
     problem: str | None
 
 
+class Upserted(TypedDict):
+    """`notes` says what was chosen, or looks mistaken, in reading the table."""
+
+    outcome: Changed
+    notes: list[str]
+
+
 async def _on_upload(
-    shared: Context, request: Request, query: TableQuery, work: Callable[[Path], Result]
+    shared: Context, request: Request, query: FileQuery, work: Callable[[Path], Result]
 ) -> Result:
     suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", query.filename)
     with TemporaryDirectory(prefix="roughstream-upload-") as folder:
@@ -120,7 +146,8 @@ async def load_table(
 ) -> Loaded:
     """Create the space from a table. A load that was cut short can be sent again."""
     settings = query.model_dump(include={"decision", "beta", "models", "min_support"})
-    options = query.options() | settings | {"progress": shared.require_running}
+    settings |= {"classes": query.classes or None, "progress": shared.require_running}
+    options = query.options() | settings
     return await _on_upload(shared, request, query, partial(shared.client.load, space, **options))
 
 
@@ -133,6 +160,18 @@ async def add_columns(
     return await _on_upload(shared, request, query, partial(add, **query.options()))
 
 
+@router.post("/spaces/{space}/records", response_model=Upserted, openapi_extra=_FILE_BODY)
+async def upsert_records(
+    shared: Shared, request: Request, space: SpaceName, query: Annotated[RecordsQuery, Query()]
+) -> Response:
+    """Upsert a table's rows. `id` and `decision` default to the space's own columns."""
+    upsert = partial(shared.client.upsert_table, space, **query.model_dump(exclude={"filename"}))
+    done = await _on_upload(shared, request, query, upsert)
+    return as_json(
+        {"outcome": done.outcomes[0].model_dump(exclude_unset=True), "notes": done.notes}
+    )
+
+
 def _preview(client: Client, query: PreviewQuery, path: Path) -> Preview:
     options = query.options()
     table = read_table(path, loading.split_options(options)[0])
@@ -143,13 +182,13 @@ def _preview(client: Client, query: PreviewQuery, path: Path) -> Preview:
             plan = loading.plan_load(table, decision, query.beta, query.min_support, options)
         else:
             snapshot = client.snapshot(query.space)
-            objects, known = snapshot.approximations.objects, snapshot.summary["descriptions"]
-            plan = loading.plan_addition(table, options, objects, known)
+            plan = client.plan_addition(snapshot.summary, snapshot.approximations, table, options)
     except BadInput as error:
         plan, problem = Plan(None, None, 1, [], []), str(error)
     return Preview(
         rows=table.row_count,
         columns=[ColumnPreview(name=name, examples=_examples(table, name)) for name in table.names],
+        id=plan.id_column,
         decision=decision,
         structures=[
             StructurePreview(name=each.name, kinds=_kinds(each), note=each.note)

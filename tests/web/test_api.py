@@ -179,6 +179,24 @@ def test_a_table_is_loaded_once_and_extended(site, tmp_path, monkeypatch):
     assert list(folder.iterdir()) == []
 
 
+def test_records_arrive_as_a_command_or_as_a_table(site):
+    site.http.post("spaces/s/table?decision=class&id=id&classes=a&classes=b", content=TABLE)
+    command = {"type": "upsert", "space": "s"}
+    record = {"object": "v", "values": {"colour": "red"}}
+    outcome = site.http.post("commands", json=command | {"records": [record]}).json()
+    assert (outcome["version"], outcome["objects_added"][0]["ids"]) == (4, ["v"])
+    mistyped = site.http.post("commands", json=command | {"records": [record | {"label": "A"}]})
+    assert (mistyped.status_code, mistyped.json()["code"]) == (422, "bad_value")
+
+    answer = site.http.post("spaces/s/records", content="id;colour\nv;green\nu;red\n").json()
+    assert answer["notes"] == ["Column 'colour' has values new to the space: 'green'."]
+    assert answer["outcome"] == list(site.client.events("s", after=4).drain())[-1]
+    assert site.client.space("s").values()["colour"].to_pylist()[-2:] == ["green", "red"]
+    unknown = site.http.post("spaces/s/records", content="id,color\nv,red\n")
+    assert (unknown.status_code, unknown.json()["code"]) == (422, "invalid")
+    assert site.http.post("tables/preview?space=s", content="ID,n\nv,1\n").json()["id"] == "ID"
+
+
 @pytest.mark.parametrize("path", ["commands", "tables/preview"])
 def test_bodies_have_a_limit_whether_or_not_they_state_their_length(start_site, path):
     http, body = start_site(upload_bytes=len(TABLE), command_bytes=len(TABLE)).http, TABLE.encode()

@@ -19,6 +19,8 @@ def aim(case):
     case.query.update({name: real[name] for name in real.keys() & case.query.keys()})
     if case.media_type == "application/octet-stream":
         case.body = TABLE
+    if case.path.endswith("/records"):
+        case.query, case.body = {"id": "who"}, b"who,a1\nx1,1\n"
     elif isinstance(case.body, dict) and "space" in case.body:
         case.body["space"] = "students"
 

@@ -9,6 +9,7 @@ const DONE = {
   add_structure: "Added",
   replace_structure: "Replaced",
   remove_structure: "Removed",
+  upsert: "Upserted records",
   label_objects: "Changed labels",
   add_objects: "Added objects",
   remove_objects: "Removed objects",
@@ -21,19 +22,24 @@ function movement(side, { added, removed }) {
   return `the ${side} set ${parts.filter(Boolean).join(" and ")}`;
 }
 
+const when = ({ time }) =>
+  time && h("time.muted", { datetime: time, title: time }, new Date(time).toLocaleString());
+
 function changed(outcome, view, go) {
-  const { version, command, objects } = outcome;
+  const { version, command, objects, joined, left } = outcome;
   const [before, after] = [view.measuresAt(version - 1), view.measuresAt(version)];
   const moved = Object.entries(own(outcome.moved[view.model], view.label) ?? {});
   const shifts = Object.keys(REGIONS)
     .map((region) => [region, (after[region] ?? 0) - (before[region] ?? 0)])
     .filter(([, shift]) => shift);
   const effect = moved.map(([side, counts]) => movement(side, counts)).join("; ");
-  const size = command.endsWith("_objects") && command !== "label_objects";
+  const moves = [joined && `${count(joined)} joined`, left && `${count(left)} left`].filter(Boolean);
+  const detail = command === "upsert" ? ` (${moves.join(", ")})` : "";
+  const size = moves.length > 0 && `Now ${counted(objects, "object")}${detail}. `;
   const text =
     command === "create_space"
       ? `${counted(objects, "object")}, waiting for structures.`
-      : [size && `Now ${counted(objects, "object")}. `, sentence(effect || "neither set changed")];
+      : [size, sentence(effect || "neither set changed")];
   return h(
     "li",
     { "data-version": version },
@@ -45,6 +51,7 @@ function changed(outcome, view, go) {
     h(
       "div",
       h("strong", titleOf(outcome)),
+      when(outcome),
       h("p.muted", text),
       h(
         "p.shifts",
@@ -54,7 +61,8 @@ function changed(outcome, view, go) {
   );
 }
 
-function unchanged({ type, command, name, version, message }) {
+function unchanged(outcome) {
+  const { type, command, name, version, message } = outcome;
   const subject = [
     command === null ? "a command" : named(command),
     name !== null && [" ", named(name)],
@@ -63,7 +71,7 @@ function unchanged({ type, command, name, version, message }) {
     type === "rejected"
       ? ["!", "Rejected ", sentence(message)]
       : ["=", "Already had ", `The same command made version ${version}, so nothing changed.`];
-  const words = h("div", h("strong", title, subject), h("p.muted", text));
+  const words = h("div", h("strong", title, subject), when(outcome), h("p.muted", text));
   return h(`li.${type}`, h("span.version", { "aria-hidden": "true" }, sign), words);
 }
 

@@ -87,7 +87,7 @@ function uploadForm({ into, name, route, options }, signal) {
       ({ value }) => value && !names.some(([each]) => each === value),
     );
     offer(decision, names, answer.decision ?? decision.value);
-    offer(id, [["", into ? "In row order" : "Row numbers"], ...names], id.value);
+    offer(id, [["", into ? "In row order" : "Row numbers"], ...names], id.value || (answer.id ?? ""));
     if (lost.length) return (lost.forEach((select) => (select.value = "")), refresh());
     const focused = document.activeElement.ariaLabel;
     fill(columns, previewCard(answer, id.value, toggle));

@@ -37,7 +37,7 @@ def test_the_tutorial(environment, tmp_path):
                     output = "".join(consumer.stdout.readline() for _ in text.splitlines())
                 assert text.rstrip() in output
                 checked += 1
-    assert checked == 6
+    assert checked == 9
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64decode
+from datetime import UTC, datetime
 from uuid import uuid4
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from tests.interop.outside import COMMANDS, ROOT, blocks, members_of, page, quot
 
 PAGE = page("contract.md")
 CREATE = {"type": "create_space", "objects": ["a", "b", "c"], "decision": [1, 2, 1], "beta": 0}
+COMMON = {"type", "space", "id", "expected_version", "time"}
 ADD = {"type": "add_structure", "name": "s"}
 
 
@@ -31,13 +33,14 @@ def test_the_commands_get_the_outcomes_shown(wire):
     lines, *shown = blocks(PAGE, "json")
     commands = [line.encode() for line in lines.splitlines()]
     seen = [wire.ask("ward", command) for command in [*commands, commands[1], commands[-1]]]
-    assert [each.event["type"] for each in seen[:7]] == ["changed"] * 7
-    for each, expected in zip((seen[5], *seen[7:]), map(json.loads, shown), strict=True):
+    assert [each.event["type"] for each in seen[:8]] == ["changed"] * 8
+    for each, expected in zip((seen[5], *seen[8:]), map(json.loads, shown), strict=True):
         event = each.event
         # These depend on what else the log holds, and on the producer.
         event["cause"].pop("origin", None)
         event["cause"]["offset"] = expected["cause"]["offset"]
-        assert event == expected
+        assert datetime.fromisoformat(event["time"]).tzinfo == UTC
+        assert event | {"time": expected["time"]} == expected
         assert each.partition == expected["cause"]["partition"]
         assert each.headers.keys() == {quoted_in(row[0])[0] for row in table(PAGE, "Header", 1)}
 
@@ -54,8 +57,7 @@ def test_every_command_field_and_rejection_code_is_listed():
     ]
     assert listed == {
         model["properties"]["type"]["const"]: {
-            field: field in model["required"]
-            for field in model["properties"].keys() - {"type", "space", "id", "expected_version"}
+            field: field in model["required"] for field in model["properties"].keys() - COMMON
         }
         for model in models
     }

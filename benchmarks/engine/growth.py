@@ -85,7 +85,7 @@ def small_adds(adds: int) -> None:
 def untuned(objects: int, turns: int) -> None:
     """Each at two sizes, so that work which grows faster than the input shows."""
     print(f"{'':<24}{objects // 2:>12,} objects, and against a tenth of them")
-    print(f"{'':<24}{'Space.add':>17}{'to_arrays':>18}{'from_arrays':>18}")
+    print(f"{'':<24}{'Space.add':>17}{'first upsert':>18}{'next upsert':>18}")
     for title, (classes, make) in _SHAPES.items():
         contenders = {}
         # A million objects in 1,000 classes are past the limit on their product.
@@ -103,13 +103,13 @@ def _steps(inputs: Inputs, column: Any) -> dict[str, Callable[[], Work]]:
         space = inputs.space()
         return lambda: space.add("a", column, {"kind": "equivalence"}) and space
 
-    structure = add()().state.structures["a"]
-    granules = structure.granules
-    return {
-        "add": add,
-        "store": lambda: granules.to_arrays,
-        "load": lambda: partial(structure.relation.restore, granules.to_arrays()),
-    }
+    def upsert(earlier: int) -> Work:
+        space = add()()
+        for _ in range(earlier):
+            space.upsert([{"object": 1, "values": {"a": None}}])
+        return partial(space.upsert, [{"object": 2, "values": {"a": None}}])
+
+    return {"add": add, "first": partial(upsert, 0), "next": partial(upsert, 1)}
 
 
 def _shuffled(inputs: Inputs) -> Any:

@@ -66,6 +66,10 @@ class Service:
             values += [message.value() for message in messages]
         return values
 
+    def skip_to_end(self) -> None:
+        while self._consumer.consume(500, 1):
+            pass
+
     def processor_seconds(self) -> list[float]:
         return [sum(psutil.Process(each.pid).cpu_times()[:2]) for each in self.servers]
 

@@ -73,7 +73,7 @@ def history(encoding, objects, decision, head):
             step = steps.PutStructure(state, WIDE + str(version), {"c": values}, None, {})
             values = decision
         elif version == 3:
-            step = steps.RemoveObjects(state, objects[::2] if objects else ["1"])
+            step = steps.remove_objects(state, objects[::2] if objects else ["1"])
 
 
 LONG_HEAD = {"padding": "x" * (LIMITS.structure_description_bytes + 40_000)}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from stream_app import Refusal
 from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
+from stream_app.contract import IMPORTED
 from stream_app.contract.codec import decode, encode
 from stream_app.contract.commands import parse_command
 from stream_app.contract.outcomes import OUTCOME
@@ -77,7 +78,7 @@ def outcome_of(tmp_path_factory):
             command = parse_command(decode(payload, None))
             exported = transfer._encode(transfer._fields(command, outcome))
             store.forget()
-            batch = processor.process([Record(0, 2, key, exported, {})], Uploads())
+            batch = processor.process([Record(0, 2, key, exported, {IMPORTED: b""})], Uploads())
             assert outcomes_in(batch.events)[0].get("measures") == outcome["measures"]
         return outcome
 

@@ -95,15 +95,17 @@ class TestRelation:
         space = space_of(relation)
         for id, label in zip(IDS[:FIRST], LABELS, strict=False):
             votes = space.explain(id)["votes"]
-            assert label is None or all(str(label) in vote["counts"] for vote in votes)
+            whole = [vote for vote in votes if "missing" not in vote["granule"]]
+            assert label is None or all(str(label) in vote["counts"] for vote in whole)
             assert all("p" in vote["granule"] and "q" in vote["granule"] for vote in votes)
 
     def test_restored_granules_go_on_as_the_originals_do(self, relation):
         spaces = original, restored = space_of(relation), space_of(relation)
         for structure in restored.state.structures.values():
-            arrays = {name: each.copy() for name, each in structure.granules.to_arrays().items()}
-            structure.release()
-            structure.granules = structure.relation.restore(arrays)
+            counts = structure.granules.counts if structure.relation.overlaps else None
+            structure.granulate(
+                restored.state.columns_of(structure), restored.state.population, counts
+            )
         for space in spaces:
             space.add_objects(IDS[FIRST:], LABELS[FIRST:], newcomers())
         assert sets_of(restored) == sets_of(original)

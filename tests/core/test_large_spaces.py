@@ -124,12 +124,10 @@ def test_the_caller_may_change_its_array_afterwards(kind):
         ([2**62, 2**62 + 1, 0], [2**62 + 1, None, 2**62 + 2], [1, 3, 4]),
     ],
 )
-def test_new_objects_find_their_granules_after_a_round_trip(column, later, same_as):
+def test_new_objects_find_their_granules(column, later, same_as):
     space = Space([0, 1, 0], 0.1)
     space.add("a", column, EQUIVALENCE)
     structure = space.state.structures["a"]
-    arrays = {name: array.copy() for name, array in structure.granules.to_arrays().items()}
-    structure.granules = structure.relation.restore(arrays)
     space.add_objects([f"new {n}" for n in range(len(later))], [0] * len(later), {"a": later})
     codes, expected = structure.granules.codes[: 3 + len(later)], np.array([0, 1, 2, *same_as])
     assert np.array_equal(codes[:, None] == codes, expected[:, None] == expected)

@@ -9,6 +9,7 @@ import redis
 from confluent_kafka import Producer
 
 from stream_app.backends.sqlite import FILE_NAME
+from stream_app.service.cache.layout import has_spans
 from tests.oracle import read_case
 
 
@@ -64,11 +65,24 @@ class Tampering:
             return
         key = f"{self._tag()}:{quote(space, safe='')}:{section}" if space else self._tag()
         with redis.from_url(self.deployment.redis) as server:
-            if section == "sets":
+            if has_spans(section):
                 assert server.delete(f"{key}:{field}")
+                if value:
+                    server.set(f"{key}:{field}", value)
             else:
                 assert server.hexists(key, field)
                 server.hset(key, field, value) if value else server.hdel(key, field)
+
+    def everything(self):
+        """All that the cache holds of the space, but for its head."""
+        self.client.summary(self.space)
+        if not self.deployment.kafka:
+            rows = self._sql("SELECT value FROM cache WHERE space = ?", self.space)
+            return b"".join(value for (value,) in rows)
+        with redis.from_url(self.deployment.redis) as server:
+            keys = server.keys(f"{self._tag()}:{quote(self.space, safe='')}:*")
+            held = (server.hvals(k) if server.type(k) == b"hash" else [server.get(k)] for k in keys)
+            return b"".join(map(b"".join, held))
 
     def forget_head(self):
         fields = f"space:{self.space}", f"checksum:{self.space}"

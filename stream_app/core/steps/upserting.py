@@ -97,11 +97,15 @@ class Upsert:
     def _read_labels(self, given: Given) -> Positions:
         """In the codes that the population will have."""
         population, cells = self.state.population, given.cells
-        if isinstance(cells, list) and set(map(type, cells)) <= {str, int, type(None)}:
+        count = len(self._rows.ids if given.rows is None else given.rows)
+        if (
+            isinstance(cells, list)
+            and len(cells) == count
+            and set(map(type, cells)) <= {str, int, type(None)}
+        ):
             names = (str(label) if type(label) is int else label for label in cells)
             if None not in (codes := list(map(population.code_of.get, names))):
                 return np.array(codes, np.int64)
-        count = len(self._rows.ids if given.rows is None else given.rows)
         labels = checks.read_decision(cells, self.state.settings, count, self._rows.id_at(given))
         self._new_classes = [name for name in labels.classes if name not in population.code_of]
         new = enumerate(self._new_classes, len(population.classes) + 1)

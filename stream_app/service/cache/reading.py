@@ -115,6 +115,8 @@ class CacheReader:
         head = orjson.loads(text)
         if head.keys() not in (Head.__required_keys__, Damage.__required_keys__):
             self._distrust()
+        if "checksums" in head and head["checksums"].keys() != set(layout.SECTIONS):
+            self._distrust()
         if time.time() > (head.get("retry_at") or math.inf):
             self._distrust()
         return cast(Head | Damage, head)

@@ -9,10 +9,13 @@ HARM = [
     ("sets", "optimistic:lower:1", None),
     ("directory", "space:{}", b"{}"),
     ("directory", "checksum:{}", None),
-    ("objects", "packed", b"x"),
+    ("objects", "labels:0", b"x"),
     ("structures", "a", None),
-    ("granules:0", "packed", b"x"),
-    ("tally", "packed", b"x"),
+    ("sizes", "a", b"[]"),
+    ("parts", "column:a", None),
+    ("pages:0", "values:0", b"x"),
+    ("values:0", "0", b"[]"),
+    ("tally", "tally:0", b"x"),
     ("ids", "first", None),
 ]
 
@@ -61,7 +64,7 @@ def test_the_rebuild_is_logged_once_and_a_neighbour_s_audit_lists_it(
     client, space, tampering, caplog
 ):
     client.create("neighbour", [1], beta=0)
-    tampering.alter("objects", "packed", b"x")
+    tampering.alter("objects", "labels:0", b"x")
     client.snapshot(space)
     audit = client.audit("neighbour", repair=True)
     assert (audit["passed"], [each["space"] for each in audit["rebuilds"]]) == (True, [space])

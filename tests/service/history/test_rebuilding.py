@@ -92,7 +92,8 @@ def test_a_save_past_the_query_buffer_goes_in_pieces_that_no_reader_sees(own_dep
         finally:
             done.set()
             reader.join()
-        assert server.memory_usage(f"{{{client.deployment.prefix}:0}}:large:tally", 0) > 100e6
+        pages = server.keys(f"{{{client.deployment.prefix}:0}}:large:tally:*")
+        assert sum(map(server.strlen, pages)) > 100e6
         assert (set(seen), client.audit("small")["rebuilds"]) == ({1}, [])
     assert "will try again" not in worker.log_file.read_text()
 

@@ -13,6 +13,7 @@ TOLERANCE = {
 CREATE = {"type": "create_space", "space": "s", "decision": [1, 2, None], "beta": 0.3}
 ADD = {"type": "add_structure", "space": "s", "name": "n"}
 FIRST = ADD | {"name": "a", "columns": {"a": [1, 2, 1]}}
+UPSERT = {"type": "upsert", "space": "s"}
 COMMANDS = [
     CREATE | {"space": "t", "objects": ["x", "y", "z"], "models": ["consensus:0.8"]},
     ADD | {"columns": {"c": ["u", None, "v"], "d": [True, False, None]}, "source": {"k": 1}},
@@ -23,6 +24,12 @@ COMMANDS = [
     {"type": "remove_structure", "space": "s", "name": "a"},
     {"type": "label_objects", "space": "s", "labels": {"3": 1}},
     {"type": "remove_objects", "space": "s", "objects": ["1"]},
+    UPSERT | {"records": [{"object": 3, "values": {"a": 2}, "label": 1}, {"object": "w"}]},
+    UPSERT | {"records": [{"object": 1, "remove": True}, {"object": 1, "values": {"a": "z"}}]},
+    UPSERT | {"objects": [2, "w"], "columns": {"a": [None, 5]}, "decision": [1, 3]},
+    UPSERT | {"objects": [2, 2], "columns": {"a": [None, 5]}, "remove": [True, False]},
+    ADD | {"columns": ["a"], "relation": {"kind": "bins", "edges": [1]}},
+    ADD | {"objects": [3, 1], "columns": {"a": [1, 2]}},
     {
         "type": "add_objects",
         "space": "s",

@@ -52,7 +52,7 @@ class CodedColumn:
         codes, dictionary = self.codes[chosen], self.dictionary
         if len(dictionary.numbers) and not dictionary.others:
             return Numbers(dictionary.numbers[codes])
-        used = np.arange(len(dictionary))
+        used = np.arange(dictionary.size)
         if len(codes) < len(used):
             used, codes = np.unique(codes, return_inverse=True)
         return Categories(codes, dictionary.values(used))
@@ -60,13 +60,13 @@ class CodedColumn:
     def indexed(self, present: Callable[[], Selection]) -> Dictionary:
         """Ready for look-ups and changes. The first call must come before any object changes."""
         if self._uses is None:
-            self._uses = np.bincount(self.codes[present()], minlength=len(self.dictionary))
+            self._uses = np.bincount(self.codes[present()], minlength=self.dictionary.size)
             self.dictionary.index(self._uses)
         return self.dictionary
 
     def look_up(self, values: list[Any], readings: frozenset[Reading]) -> Incoming | None:
         """The quick way for a list of plain values. None leaves them, and any fault, to `take`."""
-        if not set(map(type, values)) <= _PLAIN:
+        if not _PLAIN.issuperset(map(type, values)):
             return None
         codes = list(map(self.dictionary.code_of.get, values))
         if None not in codes:
@@ -111,10 +111,10 @@ class CodedColumn:
 
     def _assign(self, positions: Positions, targets: Positions, held: Flags) -> None:
         assert self._uses is not None
-        if len(self.dictionary) > len(self._uses):
-            self._uses = grown(self._uses, len(self.dictionary))
-        if len(self.dictionary) > 1 << 8 * self.codes.itemsize:
-            self.codes = self.codes.astype(narrowest(len(self.dictionary)))
+        if self.dictionary.size > len(self._uses):
+            self._uses = grown(self._uses, self.dictionary.size)
+        if self.dictionary.size > 1 << 8 * self.codes.itemsize:
+            self.codes = self.codes.astype(narrowest(self.dictionary.size))
         if unused := reassign(self.codes, self._uses, positions, targets, held):
             for code in set(targets[:unused].tolist()):
                 self.dictionary.erase(code)

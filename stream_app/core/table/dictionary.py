@@ -26,9 +26,7 @@ class Dictionary:
         self.numbers, self.others, self.gap = numbers, others, gap
         self.touched: set[int] = set()
         self.code_of: dict[object, int] = {}
-
-    def __len__(self) -> int:
-        return len(self.numbers) + len(self.others)
+        self.size = len(numbers) + len(others)
 
     def index(self, uses: Integers) -> None:
         """Make ready for `find` and for changes, given how many objects have each code."""
@@ -37,7 +35,7 @@ class Dictionary:
         live = np.flatnonzero(self._is_live)
         self._order = live[np.argsort(self.numbers[live])]
         self._sorted = self.numbers[self._order]
-        for code, used in enumerate(uses[first : len(self)].tolist(), first):
+        for code, used in enumerate(uses[first : self.size].tolist(), first):
             if used or code == self.gap:
                 self.code_of[identity(self.others[code - first])] = code
             else:
@@ -81,7 +79,7 @@ class Dictionary:
         if self._free and value is not None:
             code = self._free.pop()
         else:
-            code = len(self)
+            code, self.size = self.size, self.size + 1
             self.others.append(None)
         self.others[code - len(self.numbers)], self.code_of[identity(value)] = value, code
         self.gap = code if value is None else self.gap

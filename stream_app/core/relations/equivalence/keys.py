@@ -24,14 +24,14 @@ class ByValue:
         return column.codes[positions]  # type: ignore[no-any-return]
 
     def count(self, column: Any) -> int:
-        return len(column.dictionary)
+        return column.dictionary.size
 
     def gap(self, column: Any) -> int:
         return int(column.dictionary.gap)
 
     def of_guests(self, column: Any, guests: Any, population: Population) -> Integers:
         """ABSENT for a value that no object has."""
-        theirs = guests.dictionary.values(np.arange(len(guests.dictionary)))
+        theirs = guests.dictionary.values(np.arange(guests.dictionary.size))
         codes = column.indexed(population.selection).find(theirs)
         return np.array(codes or [0], np.int64)[guests.codes]  # type: ignore[no-any-return]
 

@@ -12,14 +12,14 @@ from functools import reduce
 from queue import SimpleQueue
 from typing import Any
 
-import pathway as pw
+import pathway as pw  # type: ignore[import-not-found]
 
 from benchmarks.records.stream import BETA, CLASSES, COLUMNS, Record, Stream, fingerprint
 
 _FIELD_BITS = 5
 
 
-class Feed(pw.io.python.ConnectorSubject):
+class Feed(pw.io.python.ConnectorSubject):  # type: ignore[misc]
     def __init__(self, stream: Stream) -> None:
         super().__init__(session_type="upsert")
         self._stream, self.settled = stream, SimpleQueue[int]()
@@ -50,7 +50,7 @@ class Feed(pw.io.python.ConnectorSubject):
         self.settled.get()
 
 
-class Objects(pw.Schema):
+class Objects(pw.Schema):  # type: ignore[misc]
     object: str = pw.column_definition(primary_key=True)
     label: int
     granule: list[int]

@@ -31,7 +31,7 @@ class Upsert:
         self.state, self._rows, self._measured = state, rows, measured
         for record in rows.superseded:
             checks.require_columns(state, record.get("values") or ())
-            check_superseded(record, state.settings.allowed)
+            check_superseded(record)
         self._found = population.find(rows.ids) if found is None else found
         self._joins = self._found == ABSENT
         if rows.removed is not None:
@@ -39,6 +39,8 @@ class Upsert:
         self._joining = int(np.count_nonzero(self._joins))
         self._new_classes: list[str] = []
         self._labels = None if rows.labels is None else self._read_labels(rows.labels)
+        if rows.every_label is not None:
+            checks.read_decision(rows.every_label, state.settings, None, None)
         self._incoming = {name: self._read(name, given) for name, given in rows.columns.items()}
         classes = len(population.classes) + len(self._new_classes)
         self.shape = len(population.ids) + self._joining, classes

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream_app.core.inputs.cells import as_intervals, is_sound, plain_column, read_cells
 from stream_app.core.inputs.columns import blaming, require_length
-from stream_app.core.kernels.arrow import text_of
+from stream_app.core.kernels.arrow import arrow_of, numbers_of, text_of
 from stream_app.core.kernels.bits import Flags, Positions
-from stream_app.core.objects.naming import checked_ids, has_repeats, read_labels, spelled_ids
+from stream_app.core.objects.naming import checked_ids, has_repeats, spelled_ids
 from stream_app.core.table.columns import Column, FloatColumn
 from stream_app.errors import Code, Refusal, quoted
 
@@ -35,7 +36,8 @@ class Rows:
     labels: Given | None = None
     removed: Flags | None = None
     reset: Flags | None = None
-    # Columns and labels that were given, but did not last. They are checked all the same.
+    # Values and labels that were given, but may not have lasted. They are checked all the same.
+    every_label: Any = None
     superseded: list[Mapping[str, Any]] = field(default_factory=list)
 
     def id_at(self, given: Given) -> Callable[[int], str]:
@@ -67,7 +69,9 @@ def _from_records(records: list[Any]) -> Rows:
     with blaming("the records"):
         ids = spelled_ids([record["object"] for record in records])
     superseded: list[Mapping[str, Any]] = []
+    every_label = None
     if len(set(ids)) < len(ids):
+        every_label = [record.get("label") for record in records]
         merged = _merged(ids, records, superseded)
         ids, records = list(merged), list(merged.values())
     rows = Rows(text_of(ids), _by_column([record.get("values") or {} for record in records]))
@@ -78,7 +82,7 @@ def _from_records(records: list[Any]) -> Rows:
     if any("remove" in record for record in records):
         rows.removed = np.array([record.get("remove") is True for record in records])
         rows.reset = np.array(["reset" in record for record in records])
-    rows.superseded = superseded
+    rows.superseded, rows.every_label = superseded, every_label
     return rows
 
 
@@ -92,30 +96,50 @@ def _from_columns(objects: Any, columns: Mapping[str, Any], decision: Any, remov
     if remove is None and not has_repeats(ids):
         labels = None if decision is None else Given(decision)
         return Rows(ids, {name: Given(cells) for name, cells in columns.items()}, labels)
-    values = {name: _listed(f"column {quoted(name)}", cells) for name, cells in columns.items()}
-    records: list[dict[str, Any]] = [
-        {"object": id, "values": {name: cells[row] for name, cells in values.items()}}
-        for row, id in enumerate(ids.to_pylist())
-    ]
-    for row, label in enumerate(() if decision is None else _listed("the decision", decision)):
-        records[row]["label"] = label
-    for row, removed in enumerate(() if remove is None else _listed("remove", remove)):
-        if removed is not None and removed is not False:
-            records[row] = {"object": records[row]["object"], "remove": removed}
-    rows = _from_records(records)
-    rows.superseded.append({"values": dict.fromkeys(columns)})
+    return _last_rows(ids, columns, decision, _flags(remove, len(ids)))
+
+
+def _last_rows(
+    ids: pa.LargeStringArray, columns: Mapping[str, Any], decision: Any, removes: Flags
+) -> Rows:
+    """Each row has every column, so an object's last row is all that counts."""
+    coded = pc.dictionary_encode(ids)
+    objects, last = numbers_of(coded.indices)[0], np.zeros(len(coded.dictionary), np.int64)
+    np.maximum.at(last, objects, np.arange(len(ids)))
+    removed, was_removed = removes[last], np.bincount(objects[removes], minlength=len(last)) > 0
+    rows = Rows(coded.dictionary, removed=removed, reset=was_removed & ~removed)
+    staying = np.flatnonzero(~removed)
+
+    def taken(subject: str, cells: Any, chosen: Positions) -> Any:
+        with blaming(subject, lambda row: str(ids[row].as_py())):
+            read_cells(plain := plain_column(cells))
+        if isinstance(plain, list):
+            return [plain[row] for row in chosen.tolist()]
+        return plain.take(arrow_of(chosen))
+
+    for name, cells in columns.items():
+        rows.columns[name] = Given(taken(f"column {quoted(name)}", cells, last[staying]), staying)
+    if decision is not None:
+        rows.labels = Given(taken("the decision", decision, last[staying]), staying)
+        rows.every_label = taken("the decision", decision, np.flatnonzero(~removes))
     return rows
 
 
-def check_superseded(record: Mapping[str, Any], allowed: frozenset[str] | None) -> None:
+def _flags(remove: Any, rows: int) -> Flags:
+    with blaming("remove"):
+        flags = [False] * rows if remove is None else plain_column(remove)
+    flags = flags if isinstance(flags, list) else flags.to_pylist()
+    if not set(map(type, flags)) <= {bool, type(None)}:
+        raise Refusal(Code.INVALID, "remove must hold true or false")
+    return np.array(flags, np.bool_)
+
+
+def check_superseded(record: Mapping[str, Any]) -> None:
     """Whatever is accepted must also export, so even a value that did not last must be one."""
-    for name, value in (record.get("values") or {}).items():
+    for name, value in record.get("values", {}).items():
         if not is_sound(value):
             with blaming(f"column {quoted(name)}", lambda _: str(record["object"])):
                 read_cells([value])
-    if (label := record.get("label")) is not None:
-        with blaming("the decision", lambda _: str(record["object"])):
-            read_labels([label], allowed)
 
 
 def _is_full(record: dict[str, Any]) -> bool:
@@ -155,10 +179,8 @@ def _merged(
             merged[id] = {**record, "remove": False, "reset": True}
         else:
             old, new = earlier.get("values", {}), record.get("values", {})
-            lost = {"object": id, "values": {name: old[name] for name in old.keys() & new.keys()}}
-            if "label" in earlier and "label" in record:
-                lost["label"] = earlier["label"]
-            superseded.append(lost)
+            lost = {name: old[name] for name in old.keys() & new.keys()}
+            superseded.append({"object": id, "values": lost})
             merged[id] = {**earlier, **record, "values": {**old, **new}}
     return merged
 
@@ -173,9 +195,3 @@ def _by_column(values: list[Mapping[str, Any]]) -> dict[str, Given]:
         for name in each:
             rows.setdefault(name, []).append(row)
     return {n: Given([values[row][n] for row in at], np.array(at)) for n, at in rows.items()}
-
-
-def _listed(subject: str, cells: Any) -> list[Any]:
-    with blaming(subject):
-        plain = plain_column(cells)
-    return plain if isinstance(plain, list) else list(plain.to_pylist())

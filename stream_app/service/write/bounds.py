@@ -27,6 +27,8 @@ def require_bounded(command: Command, space: VersionedSpace | None, limits: Limi
     for path, column in columns_of(vars(command)):
         limits.require("objects", len(column))
         size += footprint.to_read(column, _relation_of(path, command, space))
+        if space and command.type in ("upsert", "add_objects") and len(path) > 1:
+            size += footprint.to_enter(column, space.state.readings.get(path[-1], frozenset()))
         if path == ("decision",):
             _require_few_labels(column, limits)
         elif path == ("objects",) and isinstance(column, pa.DictionaryArray):

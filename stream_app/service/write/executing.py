@@ -30,6 +30,9 @@ def execute(
     subject.identify(fields)
     space = store.get(keyed_as) if keyed_as and keyed_as == subject.space else None
     subject.version = space.version if space else None
+    # Clocks differ between workers, but a space's outcomes must not go back in time.
+    latest = (space.time if space else None) or ""
+    subject.time = max(subject.time, latest)
     command = parse_command(fields)
     if not command.space == keyed_as == space_named(key):
         given = "no key" if key is None else f"the key {quoted(space_named(key) or key)}"
@@ -46,8 +49,8 @@ def execute(
         store.fetch_for(space, command)
     step = decide(space, command, limits, is_imported)
     require_memory(memory + footprint.to_apply(step, command, space, stored), limits)
-    # Clocks differ between workers, but a space's versions must not go back in time.
-    subject.time = max(command.time or subject.time, (space and space.time) or "")
+    if command.time is not None:
+        subject.time = max(command.time, latest)
     with undoing(subject):
         space, change = apply(space, command, step, subject.offset, subject.digest, subject.time)
         store.changed(space, command, change)

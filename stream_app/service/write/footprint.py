@@ -11,6 +11,7 @@ from stream_app.contract.commands import Command
 from stream_app.core import steps
 from stream_app.core.approximation.models import model_named
 from stream_app.core.relations.protocol import Relation
+from stream_app.core.table.columns import Reading
 from stream_app.service.versioned import VersionedSpace, columns_needed
 
 _POSITION_BYTES = 40
@@ -31,6 +32,13 @@ def to_read(column: Any, relation: Relation | None = None) -> int:
     return size + int(
         (20 if pa.types.is_null(column.type) else 4) * len(column) + 5 * column.nbytes
     )
+
+
+def to_enter(column: Any, readings: frozenset[Reading]) -> int:
+    """For writing cells into a stored column. Wide numbers may each be a new value there."""
+    is_wide = isinstance(column, list) or column.nbytes >= 4 * len(column)
+    each = _OBJECT_BYTES * ("values" in readings and is_wide)
+    return len(column) * (each + _INTERVAL_BYTES * ("intervals" in readings))
 
 
 def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None, stored: int) -> int:

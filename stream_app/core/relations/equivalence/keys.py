@@ -24,7 +24,7 @@ class ByValue:
         return column.codes[positions]  # type: ignore[no-any-return]
 
     def count(self, column: Any) -> int:
-        return column.dictionary.size
+        return int(column.dictionary.size)
 
     def gap(self, column: Any) -> int:
         return int(column.dictionary.gap)

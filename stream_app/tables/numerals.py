@@ -186,5 +186,5 @@ def refuse_non_numbers(words: Words, numbers: pa.Array) -> None:
     words.refuse(
         pc.invert(is_true(pc.is_finite(numbers))),
         "is not a finite number, in a column of numbers. Correct it, or give --missing if it "
-        "marks a missing value, or --text if the column holds categories.",
+        "marks a missing value. A column of categories is loaded with --text.",
     )

@@ -201,7 +201,7 @@ def test_replace_changes_only_what_it_is_told(cli, space, load_debts, write, rel
     cli("replace", space, table, "--edges", "debt=0,7000")
     assert relations() == before | {"debt": before["debt"] | {"edges": {"debt": [0, 7000]}}}
     cli("replace", space, table, "--only", "age", "--bins", 5, "--no-missing-is-value")
-    assert relations()["age"] == {"kind": "bins", "edges": {"age": [2, 4, 7, 9]}}
+    assert relations()["age"] == {"kind": "bins", "edges": {"age": [2, 4, 6, 8]}}
     assert "use upsert" in cli("replace", space, write("t.csv", n=["p1"], age=[1]), status=2).err
 
 

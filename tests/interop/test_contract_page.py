@@ -109,10 +109,14 @@ def test_arrow_carries_each_list_in_each_type(wire, client, space):
         "max_unknown": 0,
     }
     intervals, spans = [[1, 2], None, [1, 3]], ADD | head | {"name": "spans", "relation": alike}
-    wire.ask(space, spans | {"id": "spans", "columns": {"x": intervals}})
+    wire.ask(space, spans | {"id": "spans", "objects_as_of": 4, "columns": {"x": intervals}})
     for kind in (pa.list_(pa.int8()), pa.large_list(pa.float32()), pa.list_(pa.float64(), 2)):
         command = arrow(spans | {"id": "spans"}, {"/columns/x": pa.array(intervals, kind)})
         assert wire.ask(space, command).event["type"] == "duplicate"
+
+    rows = {"/objects": ["g", "b"], "/columns/int": [5, 6], "/decision": [1, None]}
+    wire.ask(space, arrow({"type": "upsert"} | head, rows | {"/remove": [False, True]}))
+    assert client.snapshot(space).objects == ["c", "d", "g"]
 
     as_file = arrow(ADD | head, {"/columns/x": [1, 2, 3]}, pa.ipc.new_file)
     dates = arrow(ADD | head, {"/columns/x": pa.array([1, 2, 3], pa.date32())})

@@ -50,8 +50,8 @@ function changed(outcome, view, go) {
     ),
     h(
       "div",
-      h("strong", titleOf(outcome)),
       when(outcome),
+      h("strong", titleOf(outcome)),
       h("p.muted", text),
       h(
         "p.shifts",
@@ -71,7 +71,7 @@ function unchanged(outcome) {
     type === "rejected"
       ? ["!", "Rejected ", sentence(message)]
       : ["=", "Already had ", `The same command made version ${version}, so nothing changed.`];
-  const words = h("div", h("strong", title, subject), when(outcome), h("p.muted", text));
+  const words = h("div", when(outcome), h("strong", title, subject), h("p.muted", text));
   return h(`li.${type}`, h("span.version", { "aria-hidden": "true" }, sign), words);
 }
 

@@ -76,7 +76,7 @@ def outcome_of(tmp_path_factory):
             assert outcome["cause"]["digest"]
         if outcome["type"] == "changed":
             command = parse_command(decode(payload, None))
-            exported = transfer._encode(transfer._fields(command, outcome))
+            exported = transfer._encode(transfer._fields(command, outcome, outcome["time"]))
             store.forget()
             batch = processor.process([Record(0, 2, key, exported, {IMPORTED: b""})], Uploads())
             assert outcomes_in(batch.events)[0].get("measures") == outcome["measures"]

@@ -32,27 +32,31 @@ class _Version(NamedTuple):
 
 def export_file(log: Log, space: str, path: Path, progress: Progress) -> int:
     """Needs no cache. A damaged log is exported as far as it holds, and then reported."""
-    versions, damage = 0, None
+    versions, first_time, damage = 0, None, None
     try:
-        for versions, _ in enumerate(accepted(log, space), 1):
+        for versions, (event, _) in enumerate(accepted(log, space), 1):
+            first_time = first_time or event.get("time")
             progress("Checking", versions, 0)
     except DamagedLog as error:
         damage = DamagedLog(f"{error}; only the {versions} versions before that were exported")
     if not versions:
         raise damage or no_such_version(space, 1, 0)
     with replacing(path) as file:
-        file.writelines(_lines(log, space, versions, progress))
+        file.writelines(_lines(log, space, versions, first_time, progress))
     if damage:
         raise damage
     return versions
 
 
-def _lines(log: Log, space: str, version: int, progress: Progress) -> Iterator[bytes]:
+def _lines(
+    log: Log, space: str, version: int, first_time: str | None, progress: Progress
+) -> Iterator[bytes]:
+    """Versions without a time get the first one known. An import's own would hold back the rest."""
     yield (
         orjson.dumps({"roughstream_log": STORED_FORMAT, "space": space, "version": version}) + b"\n"
     )
     for event, command in islice(accepted(log, space), version):
-        payload = _encode(_fields(command, event))
+        payload = _encode(_fields(command, event, event.get("time", first_time)))
         line = {"version": event["version"], "measures": event["measures"]["models"]}
         if payload.startswith(ipc.MAGIC):
             line["arrow"] = b64encode(payload).decode()
@@ -120,7 +124,7 @@ def _encode(fields: dict[str, Any]) -> bytes:
     return codec.encode(fields, shortest_for_arrow=0)
 
 
-def _fields(command: commands.Command, event: Event) -> dict[str, Any]:
+def _fields(command: commands.Command, event: Event, time: str | None) -> dict[str, Any]:
     columns = {path[0]: getattr(command, path[0]) for path, _ in codec.columns_of(vars(command))}
     fields = command.model_dump(exclude_unset=True, exclude=set(columns)) | columns
     if "source" in fields:
@@ -128,8 +132,8 @@ def _fields(command: commands.Command, event: Event) -> dict[str, Any]:
         fields["source"] = event["structure"]["source"]
     if isinstance(command, commands.PutStructure):
         fields["chosen"] = recorded_relation(event).model_dump(exclude_none=True)
-    if "time" in event:
-        fields["time"] = event["time"]
+    if time:
+        fields["time"] = time
     return fields
 
 

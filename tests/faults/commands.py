@@ -3,10 +3,13 @@
 import json
 from random import Random
 
+from tests.oracle import Oracle, records_of
+
 MODELS = ["optimistic", "pessimistic", "consensus:0.7"]
 RELATIONS = [
     {"kind": "equivalence"},
-    {"kind": "bins", "edges": {"v": [2, 5]}},
+    {"kind": "equivalence", "missing": "value"},
+    {"kind": "bins", "edges": [2, 5]},
     {"kind": "tolerance", "similarity": 0.5, "min_agree": 1, "max_oppose": 0, "max_unknown": 0},
 ]
 
@@ -21,7 +24,7 @@ class Script:
     def __init__(self, space, seed, ids=True):
         self.space, self.valid = space, []
         self._random, self._ids = Random(f"{seed}:{space}"), ids
-        self._objects, self._relations, self._names = [], {}, 0
+        self._oracle, self._names = Oracle(), 0
 
     def next(self):
         """One in eight is bad, whenever it arrives."""
@@ -31,23 +34,25 @@ class Script:
         if self._ids:
             command["id"] = f"command-{len(self.valid) + 1}"
         self.valid.append(command)
+        self._oracle.apply(command)
         return encoded(command)
 
     def never_sent(self):
         """It would be accepted, so it is for transactions that are aborted."""
-        fields = {"name": self._name("aborted"), "columns": {"v": [0] * len(self._objects)}}
+        fields = {"name": self._name("aborted"), "objects": [], "columns": {"v": []}}
         return encoded({"type": "add_structure", "space": self.space, **fields})
 
     def _bad(self):
         about = {"space": self.space, "type": "remove_structure", "name": "nowhere"}
         choices = [about, about | {"typo": 1}, about | {"expected_version": 10**9}]
+        records = [{"object": "intruder"}, {"object": "x1", "values": {"nowhere": 1}}]
+        choices.append({"space": self.space, "type": "upsert", "records": records})
         return self._random.choice([*map(encoded, choices), b"{not json"])
 
     def _creation(self):
-        self._objects = [self._name("x") for _ in range(24)]
         return {
             "type": "create_space",
-            "objects": list(self._objects),
+            "objects": [self._name("x") for _ in range(24)],
             "decision": self._labels(24),
             "beta": self._random.choice([0, 0.1, 0.3]),
             "models": MODELS,
@@ -55,38 +60,72 @@ class Script:
         }
 
     def _change(self):
-        random, objects, relations = self._random, self._objects, self._relations
-        possible = {
-            "add_structure": len(relations) < 4,
-            "replace_structure": relations,
-            "remove_structure": relations,
-            "label_objects": True,
+        random, objects, structures = self._random, self._oracle.ids, self._oracle.structures
+        weights = {
+            "add_structure": 2 * (len(structures) < 4),
+            "replace_structure": bool(structures),
+            "remove_structure": bool(structures),
+            "label_objects": 1,
             "add_objects": len(objects) < 40,
             "remove_objects": len(objects) > 12,
+            "upsert": 4,
         }
-        kind = random.choice([kind for kind, allowed in possible.items() if allowed])
-        if kind == "remove_structure":
-            fields = {"name": random.choice(list(relations))}
-            del relations[fields["name"]]
-        elif kind.endswith("structure"):
-            name = self._name("a") if kind == "add_structure" else random.choice(list(relations))
-            relations[name] = relation = random.choice(RELATIONS)
-            columns = self._columns(relation, len(objects))
-            fields = {"name": name, "relation": relation, "columns": columns}
+        (kind,) = random.choices(list(weights), list(weights.values()))
+        if kind == "add_structure":
+            fields = self._structure(self._name("a"))
+        elif kind == "replace_structure":
+            fields = self._structure(random.choice(list(structures)))
+        elif kind == "remove_structure":
+            fields = {"name": random.choice(list(structures))}
         elif kind == "label_objects":
             fields = {"labels": dict(zip(random.sample(objects, 3), self._labels(3), strict=True))}
         elif kind == "add_objects":
-            values = {name: self._columns(relation, 2) for name, relation in relations.items()}
+            values = {
+                name: {column: self._cells(column, 2) for column in structure.stored}
+                for name, structure in structures.items()
+            }
             fields = {"objects": [self._name("x"), self._name("x")], "structures": values}
             fields["decision"] = self._labels(2)
-            objects += fields["objects"]
         else:
-            fields = {"objects": [objects.pop(random.randrange(len(objects))) for _ in range(2)]}
+            fields = self._upsert() if kind == "upsert" else {"objects": random.sample(objects, 2)}
         return {"type": kind, **fields}
 
-    def _columns(self, relation, count):
-        values = [self._random.randrange(9) for _ in range(count)]
-        return {"v": [[v, v + 2] for v in values] if relation["kind"] == "tolerance" else values}
+    def _structure(self, name):
+        """It follows a column, shares one, or brings values by id or by position."""
+        random, oracle = self._random, self._oracle
+        relation, way = random.choice(RELATIONS), random.choice(["follow", "share", "id", "place"])
+        column = "span" if relation["kind"] == "tolerance" else "v"
+        fields = {"objects_as_of": oracle.version}
+        if way == "follow" and column in oracle.table:
+            fields = {"columns": [column]}
+        elif way == "share" and column in oracle.table:
+            fields["columns"] = {column: oracle.cells(column)}
+        elif way == "id":
+            fields = {"objects": random.sample(oracle.ids, 10)}
+            fields["columns"] = {column: self._cells(column, 10)}
+        else:
+            fields["columns"] = {column: self._cells(column, len(oracle.ids))}
+        if "edges" in relation:
+            relation = relation | {"edges": {column: relation["edges"]}}
+        return {"name": name, "relation": relation, **fields}
+
+    def _upsert(self):
+        random, oracle = self._random, self._oracle
+        objects = random.choices(oracle.ids, k=3)
+        if len(oracle.ids) < 40:
+            objects.append(random.choice([*oracle.removed[-1:], self._name("x")]))
+        names = [name for name in oracle.table if random.random() < 0.7]
+        fields = {
+            "objects": objects,
+            "columns": {name: self._cells(name, len(objects)) for name in names},
+            "decision": self._labels(len(objects)),
+            "remove": [len(oracle.ids) > 14 and random.random() < 0.25 for _ in objects],
+        }
+        return random.choice([fields, {"records": records_of(fields)}])
+
+    def _cells(self, column, count):
+        values = self._random.choices([*range(9), None], k=count)
+        return [v and [v, v + 2] for v in values] if "span" in column else values
 
     def _labels(self, count):
         return self._random.choices(["a", "b", "c", None], [4, 4, 2, 1], k=count)

@@ -25,7 +25,8 @@ from tests.faults.transcript import librdkafka
 TAKING_OVER = ["assigned", "fenced", "mark read", "rebuilding"]
 BATCH = ["delivered", "fetched", "decided", "events sent", "commands sent", "marks sent"]
 BATCH += ["committed", "cached", "part sent", "chunk noted"]
-KINDS_OF_KEY = ["}", ":sets:*", ":granules:*", ":objects", ":tally", ":structures", ":ids"]
+KINDS_OF_KEY = ["}", ":sets:*", ":objects:*", ":tally:*", ":pages:*", ":values:*"]
+KINDS_OF_KEY += [":structures", ":sizes", ":parts", ":ids"]
 
 
 def trap(run, step, action):

@@ -1,6 +1,6 @@
-"""Writes the fixture of the current format: `python -m tests.stored.make`.
+"""Writes a fixture: `python -m tests.stored.make FOLDER`, with a release of that folder's format.
 
-Run it once, when FORMAT is raised. A released format's folder is never written again.
+Add a folder when the stored format is raised. A released folder is never written again.
 """
 
 import gzip
@@ -10,76 +10,45 @@ from base64 import b64encode
 from pathlib import Path
 
 import orjson
-import pyarrow as pa
 
 from scripts.servers import Cluster, Worker
 from stream_app.backends.sqlite import FILE_NAME
 from stream_app.cli import main as roughstream
-from stream_app.contract import FORMAT, parts
+from stream_app.contract import parts
 from stream_app.contract.codec import encode
-from tests.contract.samples import TOLERANCE
 from tests.operations.operating import Stranger, connected, creation
-
-FOLDER = Path(__file__).with_name(f"format-{FORMAT}")
-SPACES = {"named": "ids", "numbered": "roaring"}
-OBJECTS = 12
+from tests.stored.histories import FOLDERS
 
 
-def history(space):
-    """All seven commands and each relation. The numbered space's columns travel as Arrow."""
-    named = SPACES[space] == "ids"
-    column = list if named else pa.array
-    ids = [f"x{n}" if named else str(n + 1) for n in range(OBJECTS)]
-
-    def structure(name, cell, **fields):
-        columns = {name: column([cell(n) if n != 7 else None for n in range(OBJECTS)])}
-        return {"type": "add_structure", "name": name, "columns": columns, **fields}
-
-    decision = column([["low", "high", "high"][n // 4] if n != 5 else None for n in range(OBJECTS)])
-    models = ["optimistic", "pessimistic", "consensus:0.6"]
-    settings = {"beta": 0.25, "min_support": 2, "models": models, "encoding": SPACES[space]}
-    values = {"word": "b", "size": 0.25, "cut": 3, "span": [1.0, 2.0]}
-    joining = {name: {name: column([value])} for name, value in values.items()}
-    commands = [
-        {"type": "create_space", "objects": ids if named else None, "decision": decision}
-        | settings,
-        structure("flag", lambda n: n % 2 == 0, source={"made": "for the fixture"}),
-        structure("word", lambda n: "abc"[n % 3], relation={"kind": "equivalence"}),
-        structure("size", lambda n: n / 8, relation={"kind": "bins", "count": 3}),
-        structure("cut", lambda n: n, relation={"kind": "bins", "edges": [2.5, 6]}),
-        structure("span", lambda n: [n / 4, n / 4 + 1], relation=TOLERANCE),
-        structure("word", lambda n: "abc"[n // 5]) | {"type": "replace_structure"},
-        {"type": "remove_structure", "name": "flag", "expected_version": 7},
-        {"type": "add_objects", "objects": ["new"], "decision": ["mid"], "structures": joining},
-        {"type": "label_objects", "labels": {ids[5]: "high", ids[0]: None}},
-        {"type": "remove_objects", "objects": column(ids[2:4])},
-    ]
-    numbered = [each | {"space": space, "id": f"id-{n}"} for n, each in enumerate(commands)]
+def payloads(history):
+    space = history.__name__
+    numbered = [each | {"space": space, "id": f"id-{n}"} for n, each in enumerate(history())]
     duplicate, rejected = numbered[1], numbered[1] | {"id": None, "columns": {"flag": [1]}}
     return [encode(each, shortest_for_arrow=0) for each in [*numbered, duplicate, rejected]]
 
 
-def make_embedded():
+def make_embedded(folder):
     with tempfile.TemporaryDirectory() as data:
         with connected({"ROUGHSTREAM_DATA": data}) as client:
             expected = {}
-            for space in SPACES:
-                list(client.send_all(history(space)))
+            for history in FOLDERS[folder.name]:
+                space = history.__name__
+                list(client.send_all(payloads(history)))
                 assert client.audit(space, every_version=True)["passed"]
-                versions = range(1, client.export_log(space, FOLDER / f"{space}.jsonl") + 1)
+                versions = range(1, client.export_log(space, folder / f"{space}.jsonl") + 1)
                 expected[space] = [client.snapshot(space, at).to_dict() for at in versions]
-        write(f"{FILE_NAME}.gz", Path(data, FILE_NAME).read_bytes())
-    write("expected.json.gz", orjson.dumps(expected))
+        write(folder / f"{FILE_NAME}.gz", Path(data, FILE_NAME).read_bytes())
+    write(folder / "expected.json.gz", orjson.dumps(expected))
 
 
-def make_cluster():
+def make_cluster(folder):
     small_parts = sys.executable, "-m", "tests.stored.make"
     with Cluster() as servers:
         environment = servers.environment | {"ROUGHSTREAM_PARTITIONS": "2"}
         with Worker(environment, small_parts), connected(environment) as client:
-            for space in SPACES:
-                stranger = Stranger(client, space)
-                for number, payload in enumerate(history(space)):
+            for history in FOLDERS[folder.name]:
+                stranger = Stranger(client, history.__name__)
+                for number, payload in enumerate(payloads(history)):
                     # Some come in chunks, some by way of the wrong partition, and some both.
                     partition = stranger.partition ^ (number % 3 == 0)
                     for value, headers in in_two(payload) if number % 2 else [(payload, {})]:
@@ -94,7 +63,7 @@ def make_cluster():
             stranger = Stranger(client, "late")
             stranger.send(last[0], headers=last[1])
             stranger.flush()
-            write("kafka.jsonl.gz", b"".join(records_of(client._backend.log)))
+            write(folder / "kafka.jsonl.gz", b"".join(records_of(client._backend.log)))
 
 
 def in_two(payload):
@@ -114,8 +83,8 @@ def records_of(log):
                 yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def write(name, content):
-    (FOLDER / name).write_bytes(gzip.compress(content, mtime=0))
+def write(path, content):
+    path.write_bytes(gzip.compress(content, mtime=0))
 
 
 if __name__ == "__main__":
@@ -124,6 +93,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["worker"]:
         roughstream()
     else:
-        FOLDER.mkdir()
-        make_embedded()
-        make_cluster()
+        folder = Path(__file__).with_name(sys.argv[1])
+        folder.mkdir()
+        make_embedded(folder)
+        make_cluster(folder)

@@ -14,14 +14,16 @@ from confluent_kafka import Producer
 
 from scripts.servers import Worker
 from stream_app.backends.sqlite import FILE_NAME
-from stream_app.contract import FORMAT, ipc
+from stream_app.contract import STORED_FORMAT, ipc
 from stream_app.contract.outcomes import OUTCOME
 from tests.operations.operating import complaints, connected, eventually
 
+FORMATS = [f"format-{number}" for number in range(1, STORED_FORMAT + 1)]
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+
+@pytest.fixture(params=[*FORMATS, "format-1-clashing"])
 def folder(request):
-    return Path(__file__).with_name(f"format-{request.param}")
+    return Path(__file__).with_name(request.param)
 
 
 def read(folder, name):
@@ -48,9 +50,11 @@ def covers(found, stored):
     return found == stored
 
 
-def require_whole(client, folder):
+def require_whole(client, folder, scratch):
     expected = orjson.loads(read(folder, "expected.json"))
     for space, states in expected.items():
+        for state in states:
+            state.pop("time", None)  # Each back end's fixture was made in its own time.
         assert covers(client.snapshot(space).to_dict(), states[-1])
         for version, state in enumerate(states, 1):
             assert covers(client.snapshot(space, version).to_dict(), state)
@@ -62,11 +66,32 @@ def require_whole(client, folder):
         if before["type"] != "rejected":
             assert (now["type"], now["version"]) == ("duplicate", before["version"])
     for space, states in expected.items():
-        assert client.label_objects(space, {"new": "low"}).version == len(states) + 1
-        assert client.audit(space)["passed"]
-        assert client.audit(space, repair=True)["passed"]
+        require_to_go_on(client, space, len(states))
+        client.export_log(space, scratch / "log")
+        copy, versions = client.import_log(scratch / "log", f"copy of {space}")
+        for version in range(1, versions + 1):
+            original, copied = (client.snapshot(each, version).to_dict() for each in (space, copy))
+            assert copied["models"] == original["models"]
+            assert copied["descriptions"] == original["descriptions"]
+            assert original["time"] in (None, copied["time"])
+        assert client.space(copy).values() == client.space(space).values()
+        assert client.audit(copy, every_version=True)["difference"] is None
 
 
+def require_to_go_on(client, space, version):
+    assert client.label_objects(space, {"new": "low"}).version == version + 1
+    columns = client.summary(space)["columns"]
+    records = [
+        {"object": "new", "values": dict.fromkeys(columns)},
+        {"object": "newest", "values": dict.fromkeys(columns, 2), "label": "high"},
+    ]
+    event = client.send({"type": "upsert", "space": space, "records": records})
+    assert (event["type"], event["version"]) == ("changed", version + 2)
+    assert client.audit(space)["difference"] is None
+    assert client.audit(space, repair=True)["passed"]
+
+
+@pytest.mark.parametrize("folder", FORMATS, indirect=True)
 def test_the_fixture_holds_everything(folder):
     records = kafka_records(folder)
     published = [each["value"] for each in records if each["topic"] == "events"]
@@ -74,7 +99,7 @@ def test_the_fixture_holds_everything(folder):
         outcomes = list(map(OUTCOME.validate_json, values))
         changes = [each for each in outcomes if each.type == "changed"]
         assert {each.type for each in outcomes} == {"changed", "duplicate", "rejected"}
-        assert len({each.cause.type for each in changes}) == 7
+        assert len({each.cause.type for each in changes}) == 7 + (folder.name != "format-1")
         assert len({each.structure["relation"]["kind"] for each in changes if each.structure}) == 3
         assert {each.encoding for each in changes if each.parts > 1} == {"ids", "roaring"}
     assert len({(bool(each.cause.chunks), bool(each.cause.origin)) for each in changes}) == 4
@@ -86,13 +111,13 @@ def test_the_sqlite_file(folder, tmp_path):
     (tmp_path / FILE_NAME).write_bytes(read(folder, FILE_NAME))
     assert complaints({"ROUGHSTREAM_DATA": str(tmp_path)}) == []
     with connected({"ROUGHSTREAM_DATA": str(tmp_path)}) as client:
-        require_whole(client, folder)
+        require_whole(client, folder, tmp_path)
 
 
-def test_the_exported_logs(folder, client):
+def test_the_exported_logs(folder, client, tmp_path):
     for log in folder.glob("*.jsonl"):
         client.import_log(log)
-    require_whole(client, folder)
+    require_whole(client, folder, tmp_path)
 
 
 def restore(records, deployment):
@@ -113,7 +138,7 @@ def restore(records, deployment):
         producer.commit_transaction(60)
 
 
-def test_the_kafka_topics(folder, servers):
+def test_the_kafka_topics(folder, servers, tmp_path):
     own = {"ROUGHSTREAM_PREFIX": f"stored-{uuid4().hex[:8]}", "ROUGHSTREAM_PARTITIONS": "2"}
     environment = servers.environment | own | {"ROUGHSTREAM_TIMEOUT": "60"}
     with connected(environment) as client:
@@ -122,5 +147,5 @@ def test_the_kafka_topics(folder, servers):
         eventually(lambda: len(complaints(environment)) == 1)
         with Worker(environment):
             eventually(lambda: "late" in [each["space"] for each in client.spaces()])
-            require_whole(client, folder)
+            require_whole(client, folder, tmp_path)
             assert complaints(environment) == []

@@ -104,7 +104,9 @@ def without_a_bitmap(monkeypatch):
     monkeypatch.setattr(arrays, "bitmaps", lambda *a: dict(list(bitmaps(*a).items())[1:]))
 
 
-@pytest.mark.parametrize("lay_out", [without(b'"numbered"'), without(b'"tally"'), without_a_bitmap])
+@pytest.mark.parametrize(
+    "lay_out", [without(b'"numbered"'), without(b'"shapes"'), without_a_bitmap]
+)
 def test_a_cache_in_another_layout_is_rebuilt(client, space, monkeypatch, lay_out):
     with monkeypatch.context() as earlier_release:
         lay_out(earlier_release)

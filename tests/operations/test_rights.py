@@ -155,7 +155,7 @@ def test_a_worker_and_a_client(nothing_refused, worker, client, settings, space,
     client.remove_objects(space, ["new"])
     client.remove(space, "fever")
     assert client.snapshot(space).lower("ill") == []
-    client.add(space, "cough", ["dry", "none"])
+    client.add(space, "cough", ["dry", "none"], objects=[1, 2])
     assert client.snapshot(space).lower("ill") == client.snapshot(space, 2).lower("ill") == ["1"]
     assert client.explain(space, 1)["label"] == "ill"
     assert space in [listing["space"] for listing in client.spaces()]

@@ -106,7 +106,7 @@ def test_a_version_that_was_still_on_its_way_is_no_conflict(laptop, backup, monk
 
     monkeypatch.setattr(laptop._backend, "submit", submit_after_the_earlier_import)
     assert laptop.import_log(backup, "copy") == ("copy", len(HISTORY))
-    assert states(laptop, "copy") == states(laptop, "s")
+    assert states(laptop, "copy") == states(laptop, "no ids")
 
 
 def test_an_import_meets_none_of_today_s_limits(laptop, backup, monkeypatch):
@@ -121,6 +121,7 @@ def test_an_infinite_source_is_refused_but_exported_where_format_1_accepted_it(
     laptop, backup, monkeypatch
 ):
     command = ADD | {"columns": {"c": [1, 2, 3]}, "id": "i", "source": {"x": ["infinite"]}}
+    command["objects_as_of"] = len(HISTORY)
     payload = orjson.dumps(command).replace(b'"infinite"', b"1e999")
     assert laptop.send(payload)["code"] == "invalid"
     with monkeypatch.context() as format_1:
@@ -151,7 +152,7 @@ def test_an_older_backup_does_not_pass_for_a_way_back(laptop, backup):
         (lambda text: b"", "not an exported log"),
         (lambda text: b"[]\n", "not an exported log"),
         (lambda text: text.replace(b'"version":9', b'"version":"x"', 1), "not an exported log"),
-        (lambda text: text.replace(b'_log":1', b'_log":2'), "later release"),
+        (lambda text: text.replace(b'_log":', b'_log":9'), "later release"),
         (lambda text: text[:-20], "damaged at version 9"),
         (lambda text: text[: text.rindex(b"\n", 0, -1)], "holds 8 of its 9"),
         (lambda text: text.replace(b'{"version":4', b'{"version":5'), "damaged at version 4"),

@@ -331,4 +331,5 @@ def _require_accepted(outcome: Event) -> None:
 
 def _clash(structure: PlannedStructure, how: str) -> Refusal:
     taken = f"there is already a structure {quoted(structure.name)}, {how}"
-    return Refusal(Code.STRUCTURE_EXISTS, f"{taken}; replace it, or leave it out with --ignore")
+    advice = "upsert or replace its values, or leave it out with --ignore"
+    return Refusal(Code.STRUCTURE_EXISTS, f"{taken}; {advice}")

@@ -85,7 +85,7 @@ class Updating(Loading):
         """
         summary, columns = (
             self.summary(space),
-            [columns] if isinstance(columns, str) else [*columns],
+            [columns] if isinstance(columns, str) else [*dict.fromkeys(columns)],
         )
         for unknown in options.keys() - {"bins", "exact", "edges", "missing_is_value"}:
             raise BadInput(f"The option {quoted(unknown)} is only for tables.")
@@ -193,7 +193,7 @@ class Updating(Loading):
         notes = []
         if tabular.categories(values):
             notes += tabular.new_categories(self.space(summary["space"]), values)
-        if labels is not None:
+        if labels is not None and summary["allowed_classes"] is None:
             notes += tabular.new_classes(summary["classes"], labels.unique().to_pylist())
         return notes
 

@@ -31,8 +31,9 @@ def read_values(
         close = get_close_matches(unknown[0], recipes, n=1)
         hint = f" Did you mean {quoted(close[0])}?" if close else ""
         raise BadInput(
-            f"The space has no column {listed(unknown)}.{hint} Leave it out with --ignore, or "
-            f"add it to the space first. The space's columns are {listed(list(recipes), 12)}."
+            f"The space has no column {listed(unknown)}.{hint} Add it to the space first, leave it "
+            "out with --ignore, or give --decision if it holds the labels. "
+            f"The space's columns are: {listed(list(recipes), 12) or 'none'}."
         )
     return values
 

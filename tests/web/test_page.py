@@ -86,6 +86,15 @@ def test_a_file_that_is_too_large_or_has_changed_is_explained(page, start_site, 
     expect(page.get_by_role("alert")).to_contain_text("choose it again")
 
 
+def test_the_feed_describes_an_upsert(page, site, students):
+    visit(page, site)
+    records = [{"object": "x99"}, {"object": "x1", "remove": True}]
+    outcome = site.client.upsert("students", records)
+    latest = page.locator(".feed li").first
+    expect(latest).to_contain_text("Upserted recordsNow 8 objects (1 joined, 1 left).")
+    expect(latest.locator("time")).to_have_attribute("datetime", outcome.time)
+
+
 def test_live_updates_survive_a_hidden_tab_and_a_restart(page, site, students):
     visit(page, site)
     expect_version(page, site.client.snapshot("students"))

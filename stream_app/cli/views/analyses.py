@@ -153,7 +153,7 @@ def _granule(vote: StructureVote) -> str:
 
 def _vote(vote: StructureVote) -> Cell:
     if not vote["supported"]:
-        return text("too few labels", "dim")
+        return text("too few labels" if vote["counts"] else "no evidence", "dim")
     if vote["lower"] is not None:
         return text(f"lower {vote['lower']}{' (alone)' * vote['alone']}", "green")
     if set(vote["upper"]) == {label for label, count in vote["counts"].items() if count}:

@@ -82,7 +82,7 @@ function voteRow(vote, label) {
     (vote.lower === label && ["accept", "lower and upper"]) ||
     (vote.upper.includes(label) ? ["defer", "upper only"] : ["reject", "none"]);
   const remark =
-    (!vote.supported && "too few labels to know") ||
+    (!vote.supported && (Object.keys(vote.counts).length ? "too few labels" : "no evidence")) ||
     (vote.alone && "rests on its own label alone") ||
     (![null, label].includes(vote.lower) && ["lower vote for ", named(vote.lower)]);
   return h(

@@ -15,27 +15,26 @@ from stream_app.naca.cells import Column
 from stream_app.naca.columns import plain, take
 from stream_app.service.audit import differences
 from stream_app.service.audit.event_checks import use_in
-from stream_app.service.cache.layout import PRESENT, set_fields
-from stream_app.service.ports import Fields
+from stream_app.service.cache.arrays import column_of
+from stream_app.service.cache.layout import COLUMN, PRESENT, SETS, Stored, part_sections, set_fields
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Difference
-from stream_app.service.versioned import VersionedSpace
 
 
-def in_snapshot(
+def in_cache(
     cached: Snapshot,
-    bitmaps: Fields,
+    stored: Stored,
     settings: Mapping[str, Any],
     ledger: naca.Ledger,
     result: naca.Result,
 ) -> Difference | None:
-    """`settings` has fields of the summary, as the log gives them."""
+    """`settings` has fields of the summary and the head, as the log gives them."""
     held, summary, version = cached.approximations, cached.summary, cached.version
     if not _has_the_ids(held, ledger):
         return differences.difference("cache", version, "the cache has other object ids")
     # As they are stored, since other readers would also see a bit past the last object.
     present, *members = (
-        differences.bitmap_of(np.frombuffer(bitmaps[field], np.uint8))
+        differences.bitmap_of(np.frombuffer(stored.fields[SETS][field], np.uint8))
         for field in (PRESENT, *set_fields(held.sets, held.classes))
     )
     names = ((m, label, side) for m in held.sets for side in SIDES for label in held.classes)
@@ -49,6 +48,7 @@ def in_snapshot(
     }
     found = {
         **summary,
+        "numbered": held.ids.numbered,
         "structures": summary["structure_measures"],
         "columns": {name: use_in(each) for name, each in summary["descriptions"].items()},
     }
@@ -56,15 +56,20 @@ def in_snapshot(
         differences.in_sets("cache", version, present, sets, ledger, result)
         or differences.in_measures("cache", version, found, expected)
         or _in_labels(held, version, ledger)
+        or _in_values(stored, version, ledger)
     )
 
 
-def in_values(cached: VersionedSpace, ledger: naca.Ledger) -> Difference | None:
-    present = cached.state.population.selection()
+def _in_values(stored: Stored, version: int, ledger: naca.Ledger) -> Difference | None:
+    objects, parts = ledger.objects, stored.parts()
+    everyone = objects.count == objects.size
+    present = slice(objects.size) if everyone else np.flatnonzero(objects.present)
     for name in ledger.table.columns:
-        if not ledger.table.holds(name, _as_column(cached.state.columns[name].cells(present))):
+        part = parts[COLUMN + name]
+        column = column_of(part, *(stored.fields[each] for each in part_sections(part["number"])))
+        if not ledger.table.holds(name, _as_column(column.cells(present))):
             wrong = f"column {quoted(name)} has other values in the cache"
-            return differences.difference("cache", cached.version, wrong)
+            return differences.difference("cache", version, wrong)
     return None
 
 
@@ -77,8 +82,8 @@ def _as_column(cells: Cells) -> Column:
 
 
 def _has_the_ids(held: Approximations, ledger: naca.Ledger) -> bool:
-    """Of the present objects: the cache forgets the others'."""
-    present = np.flatnonzero(ledger.decision.present)
+    """Of the present objects that have names: the cache forgets those that left."""
+    present = held.ids.numbered + np.flatnonzero(ledger.decision.present[held.ids.numbered :])
     return len(held.ids) == ledger.objects.size and bool(
         ledger.objects.ids(present).equals(held.ids.take(present))
     )

@@ -11,9 +11,10 @@ from stream_app.service.audit import cache_checks, differences
 from stream_app.service.audit.entering import enter, opened
 from stream_app.service.audit.event_checks import EventChecks
 from stream_app.service.cache import incidents
+from stream_app.service.cache.layout import Stored
 from stream_app.service.history.outcomes import changes
 from stream_app.service.history.replay import accepted, blaming_the_log
-from stream_app.service.ports import Backend, Event, Fields, Log, Progress, key_of
+from stream_app.service.ports import Backend, Event, Log, Progress, key_of
 from stream_app.service.read.reader import Reader
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Audit, Difference
@@ -35,27 +36,24 @@ def audit(
     end = log.committed(partition)
     if repair:
         reader.rebuild(space)
-    bitmaps: Fields = {}
+    stored: Stored | None = None
     try:
         try:
-            cached, bitmaps = reader.unchecked(space)
+            cached, stored = reader.unchecked(space)
         except NotFound:
             if next(changes(log, space, end), None) is None:
                 raise
             incidents.record(backend.cache, partition, space, "head")
             reader.rebuild(space)
-            cached, bitmaps = reader.unchecked(space)
+            cached, stored = reader.unchecked(space)
     except DamagedLog as error:
         damage = error
-    replay = _Replay(log, space, cached, bitmaps, progress)
+    replay = _Replay(log, space, cached, stored, progress)
     difference = replay.run(every_version)
     if difference and difference["source"] != "cache" and not every_version:
         # The events may have gone wrong long before it showed.
-        replay = _Replay(log, space, cached, bitmaps, progress)
+        replay = _Replay(log, space, cached, stored, progress)
         difference = replay.run(every_version=True)
-    # Values are read last, as that would have an altered set rebuilt. The space may have moved on.
-    if cached and not difference and (whole := reader.whole(space)).version == cached.version:
-        difference = cache_checks.in_values(whole, replay.ledger)
     if damage and not difference:
         difference = differences.difference("cache", replay.version, str(damage))
     rebuilds = incidents.report(backend.cache, partition, space)
@@ -75,15 +73,20 @@ def audit(
 
 
 class _Replay:
-    ledger: naca.Ledger
+    _ledger: naca.Ledger
     _checks: EventChecks
     _settings: dict[str, Any]
 
     def __init__(
-        self, log: Log, space: str, cached: Snapshot | None, bitmaps: Fields, progress: Progress
+        self,
+        log: Log,
+        space: str,
+        cached: Snapshot | None,
+        stored: Stored | None,
+        progress: Progress,
     ) -> None:
         self._log, self._space, self._cached, self._progress = log, space, cached, progress
-        self._bitmaps, self._mirror = bitmaps, Mirror()
+        self._stored, self._mirror = stored, Mirror()
         self.version = 0
 
     def run(self, every_version: bool) -> Difference | None:
@@ -108,36 +111,37 @@ class _Replay:
         if cached and cached.version != self.version:
             versions = f"is at version {cached.version}, and the log at {self.version}"
             return differences.difference("cache", self.version, f"the cache {versions}")
-        if not (cached and result):
+        if not (cached and self._stored and result):
             return None
         settings = self._settings | {"time": self._checks.time}
-        return cache_checks.in_snapshot(cached, self._bitmaps, settings, self.ledger, result)
+        return cache_checks.in_cache(cached, self._stored, settings, self._ledger, result)
 
     def _take(self, event: Event, command: commands.Command) -> None:
         if isinstance(command, commands.CreateSpace) and not self.version:
-            self.ledger, renamed = opened(command), {}
+            self._ledger, renamed = opened(command), {}
             self._settings = command.model_dump(include=_SETTINGS)
             self._settings["allowed_classes"] = command.class_names
-            self._checks = EventChecks(self.ledger)
+            self._settings["numbered"] = len(command.decision) if command.objects is None else 0
+            self._checks = EventChecks(self._ledger)
         elif self.version:
-            renamed = enter(self.ledger, command, event)
+            renamed = enter(self._ledger, command, event)
         else:
             raise DamagedLog("version 1 does not create the space")
         self._mirror.apply(event)
         self._checks.require_true(event, command, renamed)
 
     def _approximate(self) -> naca.Result:
-        work = naca.pending_comparisons(self.ledger)
+        work = naca.pending_comparisons(self._ledger)
         stage = f"Comparing all pairs (about {work / naca.COMPARISONS_PER_SECOND:,.0f} s)"
         if work < naca.COMPARISONS_PER_SECOND:
-            return naca.approximate(self.ledger)
+            return naca.approximate(self._ledger)
         self._progress(stage, 0, work)
-        return naca.approximate(self.ledger, lambda done: self._progress(stage, done, work))
+        return naca.approximate(self._ledger, lambda done: self._progress(stage, done, work))
 
     def _against_events(self, event: Event, result: naca.Result) -> Difference | None:
         version, measures, mirror = event["version"], event["measures"], self._mirror
         structures = {name: result.structures.get(name) for name in measures["structures"]}
         expected = {"models": result.models, "structures": structures}
         return differences.in_sets(
-            "events", version, mirror.present, mirror.sets, self.ledger, result
+            "events", version, mirror.present, mirror.sets, self._ledger, result
         ) or differences.in_measures("events", version, measures, expected)

@@ -19,7 +19,7 @@ from stream_app.service.cache.layout import (
     Stored,
 )
 from stream_app.service.cache.reading import CacheReader
-from stream_app.service.ports import Backend, Fields, Stale, key_of
+from stream_app.service.ports import Backend, Stale, key_of
 from stream_app.service.read.horizon import Horizon
 from stream_app.service.read.summary import Listing, Summary, listing, summarize
 
@@ -50,15 +50,15 @@ class Reader:
     def snapshot(self, space: str) -> "Snapshot":
         return _snapshot(*self._space(space, lambda cache: cache.space(space, _WITH_SETS)))
 
-    def unchecked(self, space: str) -> "tuple[Snapshot, Fields]":
-        """A snapshot whose sets may have been altered, and their bitmaps as they are stored.
+    def unchecked(self, space: str) -> "tuple[Snapshot, Stored]":
+        """A snapshot whose sets may have been altered, and the whole space as it is stored.
 
         Every other section of the space is held against its checksum.
         """
         stored, offset = self._space(
             space, lambda cache: cache.space(space, SECTIONS, raw_sets=True, with_parts=True)
         )
-        return _snapshot(stored, offset), stored.fields[SETS]
+        return _snapshot(stored, offset), stored
 
     def snapshot_at(self, space: str, version: int) -> "Snapshot":
         from stream_app.service.cache.mapping import head_of

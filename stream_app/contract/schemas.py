@@ -147,13 +147,14 @@ def _cloud_event_headers(kind: str) -> Json:
         "ce_source": _text("urn:roughstream:.+", "Names this partition of this log."),
         "ce_id": _text("[0-9]+-[0-9]+", "The cause's offset and the part."),
         "ce_subject": {"type": "string", "description": "The space's name."},
+        "ce_time": {"type": "string", "description": "The outcome's time; 0.1.0 gave none."},
         "content-type": {"type": "string", "const": "application/json"},
     }
-    return _headers(headers, optional="ce_subject" if kind == "rejected" else None)
+    return _headers(headers, ("ce_time", "ce_subject") if kind == "rejected" else ("ce_time",))
 
 
-def _headers(properties: Json, optional: str | None = None) -> Json:
-    required = [name for name in properties if name != optional]
+def _headers(properties: Json, optional: tuple[str, ...] = ()) -> Json:
+    required = [name for name in properties if name not in optional]
     return {"type": "object", "properties": properties, "required": required}
 
 

@@ -102,7 +102,8 @@ def test_every_kind_of_command_and_outcome_is_described(wire, space, encoding):
     commands = [json.loads(line) | {"space": space} for line in lines]
     commands[0]["encoding"] = encoding
     intervals = {"columns": {"a": [[1, 2], None, 3]}, "relation": {"kind": "tolerance"} | TOLERANCE}
-    commands += [commands[1], commands[-1], ADD | {"space": space} | intervals]
+    by_id = {"space": space, "objects": ["ann", "cy", "di"]}
+    commands += [commands[1], commands[-1], ADD | by_id | intervals]
     for command in commands:
         jsonschema_rs.validate(load("command.schema.json"), command)
         require_described("commands", command["type"], space, {}, command)

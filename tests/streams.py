@@ -58,6 +58,8 @@ def values_one_by_one(chance):
     for name in "pqr":
         yield _brings(name, [], _bins("r", *range(0, 300, 7)) if name == "r" else EQUIVALENCE)
     yield _follows("all", ["p", "q", "r"], EQUIVALENCE | {"missing": "value"})
+    yield _follows("both", ["p", "q"])
+    yield _upsert({"object": "only gaps", "label": "a"})
     for n in range(330):
         yield _upsert(_record(n, chance, p=n, q=f"text {n}", r=n + 0.5))
         if n % 5 == 0:

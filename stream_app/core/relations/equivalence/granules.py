@@ -36,7 +36,7 @@ class EquivalenceClasses(Disjoint):
             self.void = np.zeros(self.size + 1, np.bool_)
             self._note_gap(columns[0])
         else:
-            each = [Coded(k.everywhere(c), [np.arange(max(k.count(c), 1))]) for k, c in pairs]
+            each = [Coded(k.everywhere(c), [_keys_below(k.count(c))]) for k, c in pairs]
             codes, keys = code_jointly(each)
             self._keys, self.size = np.stack(keys, axis=1, dtype=np.int32), len(keys[0])
             self.void = self._have_gaps(self._keys, columns)
@@ -112,3 +112,8 @@ class EquivalenceClasses(Disjoint):
         table = self._slots, indexes.SEED, self._keys, self.size
         self.size = indexes.find_rows(*table, wanted, adding, found)
         return found
+
+
+def _keys_below(count: int) -> Integers:
+    """An empty column needs one key too, but not 0, which may yet come to mean a gap."""
+    return np.arange(count) if count else np.array([indexes.ABSENT])

@@ -127,11 +127,8 @@ def structure_fields(draw, size):
 @st.composite
 def creations(draw, space="s"):
     """A `create_space` command. The larger sizes cross the bounds of 64-bit words."""
-    sizes = [st.integers(1, 12)] * 8 + [
-        st.integers(13, 40),
-        st.sampled_from([63, 64, 65]),
-        st.just(129),
-    ]
+    sizes = [st.integers(1, 12)] * 7 + [st.just(0), st.integers(13, 40)]
+    sizes += [st.sampled_from([63, 64, 65]), st.just(129)]
     size = draw(draw(st.sampled_from(sizes)))
     command = {
         "type": "create_space",

@@ -9,6 +9,13 @@ from scripts.servers import Cluster, Worker
 from stream_app import Client
 from stream_app.backends.deployment import Deployment
 
+# Tests that mostly wait. Started first, they do that while the others use the processor.
+WAITING = ("tests/faults/", "tests/operations/", "tests/cli/test_installs", "tests/web/test_page")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(WAITING))
+
 
 @pytest.fixture(autouse=True)
 def _no_outside_deployment(monkeypatch):

@@ -123,7 +123,7 @@ def test_bin_edges(edges, dtype):
     labels, (values,) = data(900, granules=2 * edges + 2, structures=1)
     gaps = np.arange(len(values)) % 50 == 0
     space = Space(decision_of(labels), 0.25, models=MODELS)
-    relation = {"kind": "bins", "edges": list(range(0, 2 * edges, 2))}
+    relation = {"kind": "bins", "edges": list(range(0, 2 * edges, 2)), "missing": "value"}
     space.add("p", np.ma.array(values.astype(dtype), mask=gaps), relation)
     bins = np.minimum((values + 1) // 2, edges)
     assert_matches(space, labels, [np.where(gaps, edges + 1, bins)])

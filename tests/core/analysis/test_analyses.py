@@ -165,4 +165,5 @@ def test_granules_in_words(columns, relation, conditions):
     space = Space(["a"] * 4, 0)
     space.add("p", columns, relation)
     assert [space.explain(x)["votes"][0]["granule"] for x in space.objects] == conditions
-    assert set(space.rules()["condition"].to_pylist()) == set(conditions)
+    are_evidence = {each for each in conditions if "resembles" in each or "missing" not in each}
+    assert set(space.rules()["condition"].to_pylist()) == are_evidence

@@ -86,7 +86,7 @@ def test_a_bin_is_the_number_of_edges_below(kind, count):
     edges = [-1e30, *(step / 2 for step in range(count - 3)), 2**62 + 1, 1e30]
     values = np.array([-(2**63), 2**63 - 1, 2**62, 2**62 + 2, *range(-3, 1500)], kind)
     expected = [bisect_left(edges, value) for value in values.tolist()]
-    assert cut(Numbers(values), edges).codes.tolist() == expected
+    assert cut(Numbers(values), edges).tolist() == expected
 
 
 @pytest.mark.parametrize("columns", [2, 5, 63, 64, 700])

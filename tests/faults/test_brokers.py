@@ -18,6 +18,8 @@ from tests.operations.operating import complaints, eventually
 # Under the 40 s after which aiokafka would give a frozen broker up by itself.
 PATIENT = {"ROUGHSTREAM_TIMEOUT": "35", "ROUGHSTREAM_PARTITIONS": "4"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster():

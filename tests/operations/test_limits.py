@@ -23,6 +23,7 @@ RELABEL = {"type": "label_objects", "space": "s", "labels": {"3": "third"}}
 SECOND = ADD | {"columns": {"c": [1, 2, 3]}}
 
 
+@pytest.mark.slow
 def test_under_a_memory_cap(embedded_environment):
     finished = subprocess.run(
         [sys.executable, "-m", "tests.operations.oversized"],
@@ -77,6 +78,7 @@ def test_a_space_can_grow_to_a_limit_but_not_past_it_and_a_replay_has_none(
         ("a_label_among_many_classes_and_granules", "changed"),
     ],
 )
+@pytest.mark.slow
 def test_a_short_command_takes_no_great_memory(case, expected):
     outcome, _, peak = footprints.measure(case)
     assert outcome == expected

@@ -20,6 +20,8 @@ from stream_app.service.ports import Message
 from stream_app.service.write.batch import Batch
 from tests.operations.operating import Stranger, complaints, connected, creation, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):

@@ -28,6 +28,8 @@ PAGE = (ROOT / "docs" / "security.md").read_text(encoding="utf-8")
 ROLES = ["worker", "client", "operator", "producer", "consumer"]
 PASSWORD = uuid4().hex
 
+pytestmark = pytest.mark.slow
+
 
 class GuardedKafka(Kafka):
     """`address` is the administrator's way in, and `login_address` everyone else's."""

@@ -85,6 +85,7 @@ def kill_the_largest_past_the_cap(worker):
 
 
 @pytest.mark.parametrize("mischief", ["crash", "hog"])
+@pytest.mark.slow
 def test_a_command_that_killed_two_owners_is_rejected_by_the_third(worker, stranger, mischief):
     for command in (column("before"), column("fatal", **{mischief: 1}), column("after")):
         stranger.send(command)
@@ -105,6 +106,7 @@ def test_a_command_that_killed_two_owners_is_rejected_by_the_third(worker, stran
     assert len(deaths) == 2
 
 
+@pytest.mark.slow
 def test_kills_from_outside_reject_nothing(worker, stranger, tmp_path):
     gate, begun = tmp_path / "gate", tmp_path / "gate.begun"
     stranger.send(column("slow", wait_for=str(gate)))

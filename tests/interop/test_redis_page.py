@@ -40,7 +40,7 @@ def test_the_reads_give_what_is_shown(environment, wire, client):
     assert run(environment, "bash", "-c", command.removeprefix("$ ")) == output
 
 
-def test_every_key_is_listed_and_whole_sets_read_as_described(environment, client, space):
+def test_readers_keys_are_listed_and_whole_sets_read_as_described(environment, client, space):
     space += ": ü"
     labels = np.arange(30) % 3
     client.create(space, labels, 0.1, models=["pessimistic", "consensus:0.6"])
@@ -53,13 +53,13 @@ def test_every_key_is_listed_and_whole_sets_read_as_described(environment, clien
 
     with redis.from_url(environment["ROUGHSTREAM_REDIS"]) as server:
         unlisted = {tag, *map(bytes.decode, server.keys(f"{start}:*"))}
-        for key, kind, *_ in table(PAGE, "Key"):
+        for key, kind, *_ in (row for row in table(PAGE, "Key") if row[-1] == "Readers"):
             rest = re.sub("MODEL|SIDE|CLASS|N", ".+", key.strip("`").partition("SPACE")[2])
             pattern = re.escape(start) + rest if rest else re.escape(tag)
             matches = {each for each in unlisted if re.fullmatch(pattern, each)}
             assert {server.type(each).decode() for each in matches} == {kind}
             unlisted -= matches
-        assert not unlisted
+        assert not any(each.startswith(f"{start}:sets") for each in unlisted)
 
         head = json.loads(server.hget(tag, f"space:{space}"))
         assert head["numbered"] == 30

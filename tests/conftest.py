@@ -4,6 +4,7 @@ import os
 from uuid import uuid4
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from scripts.servers import Cluster, Worker
 from stream_app import Client
@@ -11,6 +12,10 @@ from stream_app.backends.deployment import Deployment
 
 # Tests that mostly wait. Started first, they do that while the others use the processor.
 WAITING = ("tests/faults/", "tests/operations/", "tests/cli/test_installs", "tests/web/test_page")
+
+# Hypothesis mixes in constants from whichever of our modules are loaded, so a seeded test would
+# draw other examples after other tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_collection_modifyitems(items):

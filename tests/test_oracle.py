@@ -142,7 +142,7 @@ def test_generated_histories_reach_every_command_relation_and_size():
         *("equivalence", "bins", "tolerance", "optimistic", "pessimistic", "consensus"),
         *("over 64", "over 128"),
     }
-    # What one seed draws also depends on the modules that are loaded, and a split is rare.
+    # A split is rare.
     for number in range(12):
         if seen != expected:
             seed(number)(collect)()

@@ -151,15 +151,15 @@ class Ledger:
         self._decision = None
         self._votes.clear()
         removed_in = {ids[row]: row for row, flag in enumerate(cells.python_cells(remove)) if flag}
+        blanked = [position_of[id] for id in removed_in if id in position_of]
+        for column in (self._labels, *self.table.columns.values()) if blanked else ():
+            column.write(blanked, [None] * len(blanked), objects.size)
         for id, last_row in {id: row for row, id in enumerate(ids)}.items():
             if removed_in.get(id) == last_row:
                 if id in position_of:
                     objects.leave(id)
             elif id not in position_of:
                 objects.join(id)
-            elif id in removed_in:
-                for column in (self._labels, *self.table.columns.values()):
-                    column.write([position_of[id]], [None], objects.size)
         return [
             position_of[id] if row > removed_in.get(id, -1) else NOWHERE
             for row, id in enumerate(ids)

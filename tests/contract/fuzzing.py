@@ -1,18 +1,6 @@
-"""Seeded settings, and ways to damage a message."""
+"""Ways to damage a message."""
 
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-
-
-def seeded(examples):
-    return settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-
 
 # Lengths and offsets are where a decoder goes wrong, so these are tried as well as any byte.
 _EXTREMES = [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\0\0\0\x40"]

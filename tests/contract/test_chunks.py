@@ -13,7 +13,7 @@ from stream_app.contract import MESSAGE_BYTES
 from stream_app.contract.chunks import COUNT, INDEX, UPLOAD, Chunk, chunk_of, cut
 from stream_app.core.limits import LIMITS, LONGEST_NAME
 from stream_app.service.write.uploads import Uploads
-from tests.contract.fuzzing import seeded
+from tests.strategies import seeded
 
 FEW = replace(LIMITS, chunks=4, unfinished_uploads=2, command_bytes=100)
 HOUR = 3600

@@ -13,8 +13,8 @@ from stream_app import BadInput, Refusal
 from stream_app.contract import ipc
 from stream_app.contract.codec import decode, encode
 from stream_app.core.limits import LIMITS
-from tests.contract.fuzzing import seeded
 from tests.contract.samples import ADD, COMMANDS, stream
+from tests.strategies import seeded
 
 SMALL = replace(LIMITS, command_bytes=1 << 20, objects=500_000)
 NAMES = st.text("a/~01é\0", min_size=1, max_size=4)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from stream_app.contract.commands import parse_command
 from stream_app.contract.digest import digest
-from tests.contract.fuzzing import seeded
 from tests.contract.samples import ADD, COMMANDS, CREATE
+from tests.strategies import seeded
 
 CELLS = {
     pa.int8(): st.integers(-128, 127),

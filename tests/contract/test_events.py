@@ -21,7 +21,8 @@ from stream_app.core.limits import LIMITS, LONGEST_NAME
 from stream_app.core.settings import Settings
 from stream_app.errors import DamagedLog
 from stream_app.service.history.replay import blaming_the_log
-from tests.contract.fuzzing import damaged, json_values, seeded
+from tests.contract.fuzzing import damaged, json_values
+from tests.strategies import seeded
 
 # Six bytes for each character in JSON, which is the most there can be.
 WIDE = "\1" * (LONGEST_NAME - 5)

@@ -22,8 +22,9 @@ from stream_app.service.history.outcomes import outcomes_in
 from stream_app.service.ports import Record
 from stream_app.service.write.processor import Processor
 from stream_app.service.write.uploads import Uploads
-from tests.contract.fuzzing import damaged, json_values, seeded
+from tests.contract.fuzzing import damaged, json_values
 from tests.contract.samples import ADD, COMMANDS, CREATE, FIRST, TOLERANCE, stream
+from tests.strategies import seeded
 
 WITH_ID = ADD | {"id": "i"}
 RELATIONS = [None, {"kind": "equivalence"}, {"kind": "bins", "count": 2}, TOLERANCE]

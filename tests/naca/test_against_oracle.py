@@ -3,15 +3,14 @@ import random
 
 import pyarrow as pa
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_app.naca import tolerance
 from tests.histories import histories
 from tests.naca.replay import Replay
 from tests.oracle import CASE_NAMES, read_case
-
-seeded = settings(derandomize=True, deadline=None, suppress_health_check=HealthCheck)
+from tests.strategies import seeded
 
 
 def arrow_forms(cells):
@@ -68,7 +67,7 @@ def test_cases(name):
     assert {version: Replay(commands[:version]).sets() for version in expected} == expected
 
 
-@settings(seeded, max_examples=150)
+@seeded(150)
 @given(histories())
 def test_lists_equal_the_oracle_after_every_command(commands):
     replay = Replay()
@@ -77,7 +76,7 @@ def test_lists_equal_the_oracle_after_every_command(commands):
         replay.assert_equals_oracle()
 
 
-@settings(seeded, max_examples=150)
+@seeded(150)
 @given(histories(), st.integers(0, 1000))
 def test_arrow_mixed_with_lists_equals_the_oracle(commands, seed):
     chance = random.Random(seed)
@@ -87,13 +86,27 @@ def test_arrow_mixed_with_lists_equals_the_oracle(commands, seed):
         replay.assert_equals_oracle()
 
 
-@settings(seeded, max_examples=60)
+@seeded(60)
 @given(histories(max_commands=14))
 def test_writes_that_pile_up_unread_equal_the_oracle(commands):
     Replay(commands).assert_equals_oracle()
 
 
-@settings(seeded, max_examples=100)
+@pytest.mark.parametrize("left_behind", ["text", True, [1, 2]])
+def test_the_values_of_objects_that_left_do_not_bind_a_later_relation(left_behind):
+    first = intervals if isinstance(left_behind, list) else lambda cells, _: structure(cells)
+    Replay(
+        [
+            creation(2),
+            first({"p": [left_behind, None]}, 0.5),
+            {"type": "remove_objects", "objects": ["1"]},
+            structure({"p": [None]}, "cut", kind="bins", edges=[1]),
+            {"type": "upsert", "objects": ["2", "3"], "columns": {"p": [0, 2]}},
+        ]
+    ).assert_equals_oracle()
+
+
+@seeded(100)
 @given(st.data(), st.sampled_from([0, 0.5, 1, 1 / 3, 1e-300]))
 def test_similarity_is_exact_for_any_floats(data, similarity):
     ends = data.draw(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2))

@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_app.core.relations.tolerance.counting import count_tolerated
 from stream_app.core.relations.tolerance.thresholds import Thresholds
+from tests.strategies import seeded
 
 MISSING = (np.nan, np.nan)
 
@@ -129,7 +130,7 @@ def endpoint_pools(draw):
     return grid + draw(st.lists(strays | neighbours, max_size=5))
 
 
-@settings(derandomize=True, deadline=None, max_examples=250, database=None)
+@seeded(250)
 @given(st.lists(endpoint_pools(), min_size=1, max_size=5), THRESHOLDS, st.integers(0, 2**32))
 def test_ties_are_exact_at_any_magnitude(pools, thresholds, seed):
     random = np.random.default_rng(seed)
@@ -142,7 +143,7 @@ def test_ties_are_exact_at_any_magnitude(pools, thresholds, seed):
     check(columns[:1], thresholds)
 
 
-@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@seeded(100)
 @given(endpoint_pools(), THRESHOLDS, st.integers(0, 2**32))
 def test_ties_are_exact_against_a_few_rows(pool, thresholds, seed):
     random = np.random.default_rng(seed)

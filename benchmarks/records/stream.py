@@ -40,8 +40,8 @@ class Stream:
         first = seconds(1000)
         return {
             "first": first,
-            "one": median(seconds(1) for _ in range(200)),
-            "rate": 1000 / median(seconds(1000) for _ in range(10)),
+            "one": median(seconds(1) for _ in range(1000)),
+            "rate": 1000 / median(seconds(1000) for _ in range(20)),
             "bytes": psutil.Process().memory_info().rss,
         }
 

@@ -19,8 +19,9 @@ from stream_app.core.approximation.sets import Approximations
 from stream_app.core.approximation.verdicts import Verdicts
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.change import Change, SetChange
-from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Positions
+from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Positions, united
 from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
+from stream_app.core.live_structures import LiveStructures
 from stream_app.core.objects.ids import Members
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.settings import Settings
@@ -30,7 +31,7 @@ from stream_app.core.table.columns import Column, Reading
 _NO_BITS = np.empty(0, np.uint64)
 # Past this share of the objects, folding whole words is quicker than deciding them one by one.
 _SHARE_DECIDED_ALONE = 8
-_ALWAYS_ALONE, _MOST_VOTES_TALLIED = 256, 1 << 24
+_ALWAYS_ALONE, _MOST_VOTES = 256, 1 << 24
 
 
 @dataclass
@@ -47,6 +48,11 @@ class State:
     sizes: dict[str, NDArray[np.int64]]
     columns: dict[str, Column] = field(default_factory=dict)
     put_away: set[str] = field(default_factory=set)
+    live: LiveStructures | None = field(default=None, init=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        # Its arrays are shared with the structures, and a copy would part them.
+        return vars(self) | {"live": None}
 
     @classmethod
     def empty(cls, settings: Settings, population: Population) -> "State":
@@ -57,7 +63,7 @@ class State:
 
     @cached_property
     def rule(self) -> Rule:
-        return Rule.of(self.settings.beta, self.settings.min_support)
+        return Rule(self.settings.beta, self.settings.beta, self.settings.min_support)
 
     @cached_property
     def readings(self) -> dict[str, frozenset[Reading]]:
@@ -83,7 +89,7 @@ class State:
         return structure.granules.conditions(names, self.columns_of(structure), granules)
 
     def verdicts(self, structure: Structure) -> Verdicts:
-        return structure.verdicts(len(self.population.classes))
+        return structure.verdicts(self.population.classes, self.rule)
 
     def votes(self, structure: Structure) -> Bits:
         """Bits by side, class and word."""
@@ -130,54 +136,66 @@ class State:
         is_addition = bool(structures) and self.structures.keys().isdisjoint(structures)
         self.structures |= structures
         self.columns |= columns
+        self.live = self.live if is_addition else None
         vars(self).pop("readings", None)
         for name in () if is_addition else self.columns.keys() - self.readings.keys():
             del self.columns[name]
 
-    def expect_moves(self, most_classes: int) -> None:
+    def expect_moves(self, objects: int, adds_classes: bool) -> None:
         """Called before any object or value changes."""
-        population = self.population
-        for structure in self.structures.values():
-            # Granules of several columns are not used again once they have emptied.
-            if structure.granules.size > 4 * population.room + 65_536:
-                structure.granulate(self.columns_of(structure), population)
-            structure.expect_moves(len(population.classes), most_classes)
+        is_few = objects <= self._most_alone() and objects * len(self.structures) <= _MOST_VOTES
+        if self.live and self.live.is_wasteful:
+            self.live = None
+            for structure in self.structures.values():
+                if not structure.relation.overlaps:
+                    structure.granulate(self.columns_of(structure), self.population)
+        if adds_classes or not is_few:
+            self.live = None
+            return
+        self.live = self.live or LiveStructures(self.population, [self.rule])
+        self.live.include(self.structures)
 
     def follow(self, move: Move, written: set[str], classes_before: list[str]) -> Change:
         """Follow objects whose labels and `written` columns have changed, or that come or go."""
-        population = self.population
-        self.fold.widen(len(population.present))
-        has_same_classes = population.classes == classes_before and population.sizes[1:].all()
-        most = max(_ALWAYS_ALONE, population.room // _SHARE_DECIDED_ALONE) * bool(has_same_classes)
-        most = min(most, _MOST_VOTES_TALLIED // (len(classes_before) + 1))
+        self.fold.widen(len(self.population.present))
         are_relabelled = move.before.tobytes() != move.after.tobytes()
-        revoted, judged, left = [move.positions], [], most - len(move.positions)
+        touched: dict[str, list[Column] | None] = {}
         for name, structure in self.structures.items():
-            has_new_values = not written.isdisjoint(structure.columns)
-            if has_new_values or are_relabelled:
-                columns = self.columns_of(structure) if has_new_values else None
-                others = structure.follow(move, columns, population, max(left, 0))
-                judged.append(name)
-                if others is None:
-                    left = -1
-                elif len(others):
-                    revoted.append(others)
-                    left -= len(others)
-        if not has_same_classes:
-            new_label, judged = population.drop_empty_classes(), list(self.structures)
+            if not written.isdisjoint(structure.columns):
+                touched[name] = self.columns_of(structure)
+            elif are_relabelled:
+                touched[name] = None
+        if self.live is None or 0 in self.population.sizes[1:].tolist():
+            return self._follow_afresh(move, touched, classes_before)
+        others = self.live.follow(move, touched, self._most_alone() - len(move.positions))
+        if others is None:
+            return Change(self._refold(classes_before), self.measures(), judged=list(touched))
+        positions = united(move.positions, others)
+        changes = list(self._decide_again(positions))
+        return Change(changes, self.measures(), judged=list(touched), revoted=positions)
+
+    def _most_alone(self) -> int:
+        most = max(_ALWAYS_ALONE, self.population.room // _SHARE_DECIDED_ALONE)
+        return min(most, _MOST_VOTES // len(self.population.sizes))
+
+    def _follow_afresh(
+        self, move: Move, touched: Mapping[str, list[Column] | None], classes_before: list[str]
+    ) -> Change:
+        population, judged, self.live = self.population, list(touched), None
+        for name, columns in touched.items():
+            self.structures[name].follow_afresh(move, columns, population)
+        new_label = population.drop_empty_classes()
+        if population.classes != classes_before or new_label is not None:
+            judged = list(self.structures)
             for structure in self.structures.values():
                 structure.relabel(new_label)
-        if left < 0 or not has_same_classes:
-            return Change(self._refold(classes_before), self.measures(), judged=judged)
-        positions = np.unique(np.concatenate(revoted)) if len(revoted) > 1 else np.sort(revoted[0])
-        changes = list(self._decide_again(positions))
-        return Change(changes, self.measures(), judged=judged, revoted=positions)
+        return Change(self._refold(classes_before), self.measures(), judged=judged)
 
     def _decide_again(self, positions: Positions) -> Iterator[SetChange]:
         classes, words = len(self.population.classes), -(-len(positions) // WORD)
         votes = np.zeros((2, classes + 1, words * WORD), np.uint16)
-        for structure in self.structures.values():
-            structure.tally(positions, votes)
+        assert self.live
+        self.live.tally(positions, self.rule, votes)
         revised = self.fold.revise(positions, votes, self.population.present, self.sizes)
         for model, before, after in revised:
             yield from self._differences(model, before, after, positions)

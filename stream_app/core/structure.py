@@ -3,23 +3,18 @@
 from functools import cached_property
 from typing import cast
 
-import numpy as np
-
-from stream_app.core.approximation.live_counts import LiveCounts
 from stream_app.core.approximation.verdicts import Verdicts, judge
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.description import Description, stored_names
 from stream_app.core.inputs.validation import parse
-from stream_app.core.kernels.bits import WORD, Integers, Positions, unpack, widened
-from stream_app.core.kernels.tally import Tally
+from stream_app.core.kernels.bits import Integers
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.relations.counts import Counts
 from stream_app.core.relations.kinds import RELATION
-from stream_app.core.relations.protocol import Disjoint, Granules, Overlapping, Relation
+from stream_app.core.relations.protocol import Granules, Overlapping, Relation
 from stream_app.core.table.columns import Column
 
 _SMALL_BYTES = 1 << 16
-NO_POSITIONS = np.empty(0, np.int64)
 
 
 class Structure:
@@ -31,8 +26,9 @@ class Structure:
         self.description, self._sizes, self._rule = description, sizes, rule
         # The names under which its columns are stored.
         self.columns = stored_names(description)
-        self._verdicts: Verdicts | None = None
-        self._live: LiveCounts | None = None
+        self._verdicts: dict[Rule, Verdicts] = {}
+        # By side and label, where `LiveCounts` keeps them.
+        self.live_sizes: Integers | None = None
 
     @cached_property
     def relation(self) -> Relation:
@@ -41,7 +37,10 @@ class Structure:
     @property
     def sizes(self) -> list[list[int]]:
         """How many objects get a lower and an upper vote, by class."""
-        return self._live.sizes() if self._live else self._sizes
+        if self.live_sizes is None:
+            return self._sizes
+        (_, *lower), (everywhere, *upper) = self.live_sizes.tolist()
+        return [lower, [size + everywhere for size in upper]]
 
     @property
     def has_granules(self) -> bool:
@@ -49,8 +48,7 @@ class Structure:
 
     @property
     def nbytes(self) -> int:
-        verdicts = self._verdicts.table.nbytes if self._verdicts else 0
-        return self.granules.nbytes + verdicts + (self._live.nbytes if self._live else 0)
+        return self.granules.nbytes + sum(each.table.nbytes for each in self._verdicts.values())
 
     def granulate(
         self, columns: list[Column], population: Population, counts: Counts | None = None
@@ -61,64 +59,37 @@ class Structure:
 
     def release(self) -> None:
         vars(self).pop("granules", None)
-        self._sizes, self._verdicts, self._live = self.sizes, None, None
+        self._sizes, self._verdicts, self.live_sizes = self.sizes, {}, None
 
-    def verdicts(self, classes: int) -> Verdicts:
-        if self._verdicts:
-            return self._verdicts
-        verdicts = judge(self.granules.counts, self.granules.size, classes, self._rule)
-        self._sizes = verdicts.sizes.tolist()
+    def verdicts(self, classes: list[str], rule: Rule) -> Verdicts:
+        if rule in self._verdicts:
+            return self._verdicts[rule]
+        verdicts = judge(self.granules.counts, self.granules.size, rule.thresholds(classes))
+        if rule == self._rule:
+            self._sizes = verdicts.sizes.tolist()
         # The table grows with granules times classes, and all structures' would add up.
         if verdicts.table.nbytes <= 4 * self.granules.counts.slots.nbytes + _SMALL_BYTES:
-            self._verdicts = verdicts
+            self._verdicts[rule] = verdicts
         return verdicts
 
-    def expect_moves(self, classes: int, most_classes: int) -> None:
-        """Called before any object or value changes."""
+    def forget_votes(self) -> None:
+        self._verdicts = {}
+        self.granules.forget_counts()
+
+    def follow_afresh(
+        self, move: Move, columns: list[Column] | None, population: Population
+    ) -> None:
+        """Without live counts. `columns` is None if the moved objects' values are as they were."""
+        self.live_sizes = None
+        self.forget_votes()
         if self.relation.overlaps:
-            self._verdicts = self.verdicts(classes)
-        elif self._live is None or most_classes > classes:
-            self._live = LiveCounts(cast(Disjoint, self.granules), most_classes, self._rule)
-
-    def follow(
-        self, move: Move, columns: list[Column] | None, population: Population, most: int
-    ) -> Positions | None:
-        """Return the other objects whose votes have changed, or None if there are over `most`.
-
-        `columns` is None if the moved objects' values are as they were.
-        """
-        before, self._verdicts = self._verdicts, None
-        if self._live is None:
             cast(Overlapping, self.granules).follow(move, columns)
-            return self._differing(before, population) if before and most else None
-        if columns is None:
-            targets = self.granules.codes[move.positions].astype(np.int64)
-        else:
-            targets = cast(Disjoint, self.granules).locate(move.positions, columns)
-        flipped = self._live.follow(move, targets, population)
-        if not len(flipped):
-            return NO_POSITIONS
-        few = self._live.objects_in(flipped) <= most
-        return self._live.members(flipped, population) if few else None
+        elif columns is not None:
+            self.granulate(columns, population)
 
     def relabel(self, new_label: Integers | None) -> None:
         """Called after the classes have changed. If some are gone, `new_label` renumbers them."""
-        self._verdicts = self._live = None
-        if not self.relation.overlaps:
-            cast(Disjoint, self.granules).forget_counts()
-        elif new_label is not None:
+        self.live_sizes = None
+        self.forget_votes()
+        if self.relation.overlaps and new_label is not None:
             cast(Overlapping, self.granules).relabel(new_label)
-
-    def tally(self, positions: Positions, votes: Tally) -> None:
-        """Add these objects' votes to `votes[side, label, row]`."""
-        if self._live:
-            self._live.tally(positions, votes)
-            return
-        codes = widened(self.granules.codes[positions], votes.shape[2])
-        everyone = ~np.zeros(votes.shape[2] // WORD, np.uint64)
-        votes[:, 1:] += unpack(self.verdicts(votes.shape[1] - 1).spread(codes, everyone))
-
-    def _differing(self, before: Verdicts, population: Population) -> Positions:
-        after, known = self.verdicts(len(population.classes)), before.table.shape[1]
-        differs = (before.table != after.table[:, :known]).any(axis=0)
-        return np.flatnonzero(differs & unpack(population.present)[:known])

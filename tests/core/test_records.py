@@ -1,5 +1,9 @@
 """A space as a table kept by id, through `Space`."""
 
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +95,15 @@ def test_one_bad_record_changes_nothing(space, record, code, message):
 def test_bins_cannot_be_counted_out_of_an_empty_column(space):
     with pytest.raises(Refusal, match="give edges"):
         space.add("later", [None] * 3, {"kind": "bins", "count": 4})
+
+
+def test_a_pickled_space_goes_on_in_another_process():
+    space = Space(["ill", "well", "well"], 0, ["ann", "bo", "cy"])
+    space.add("both", {"fever": [1, 0, 0], "cough": [1, 1, 0]})
+    space.upsert([{"object": "di", "values": {"fever": 1, "cough": 1}}])
+    script = """import pickle, sys
+space = pickle.load(sys.stdin.buffer)
+space.upsert([{"object": "cy", "values": {"fever": 1, "cough": 1}, "label": None}])
+print(space.objects, space.lower("ill"), space.explain("cy")["votes"][0]["counts"])"""
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(space))
+    assert printed.decode().strip() == "['ann', 'bo', 'cy', 'di'] ['ann', 'cy', 'di'] {'ill': 1}"

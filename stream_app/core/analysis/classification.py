@@ -56,7 +56,7 @@ def classify(
         codes, counts, size = structure.granules.of_guests(
             guests, rows, state.columns_of(structure)
         )
-        fold.include(judge(counts, size, len(classes), state.rule).spread(codes, everyone))
+        fold.include(judge(counts, size, state.rule.thresholds(classes)).spread(codes, everyone))
     fold.settle(everyone)
 
     reasons = abstentions(fold, model, everyone)

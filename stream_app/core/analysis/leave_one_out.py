@@ -27,9 +27,12 @@ class LeaveOneOut:
         """Two verdicts per granule serve all its members, since the one who is left out either
         has the class that is being judged or does not.
         """
-        granules, rule = structure.granules, self._state.rule
+        granules, rule = (
+            structure.granules,
+            self._state.rule.thresholds(self._state.population.classes),
+        )
         for_others, for_own = (
-            judge(granules.counts, granules.size, len(self.own), rule, (1, off_class)).spread(
+            judge(granules.counts, granules.size, rule, (1, off_class)).spread(
                 granules.codes, self.labelled
             )
             for off_class in (0, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.approximation.votes import Rule, vote
+from stream_app.core.approximation.votes import MIN_SUPPORT, vote
 from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Integers
 from stream_app.core.kernels.compiled import kernel, readonly
 from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
@@ -42,13 +42,14 @@ class Verdicts(NamedTuple):
 
 
 def judge(
-    counts: Counts, granules: int, classes: int, rule: Rule, left_out: tuple[int, int] = (0, 0)
+    counts: Counts, granules: int, thresholds: Integers, left_out: tuple[int, int] = (0, 0)
 ) -> Verdicts:
     """`left_out` members are taken off each granule's total, and off the class being judged."""
+    classes = len(thresholds) - 1
     # Positions that hold no object have code 0, so granule 0 must exist.
     table, spacing = empty_table(2 * classes, max(granules, 1))
     sizes = np.zeros((2, classes), np.int64)
-    _judge(tuple(map(readonly, counts)), rule, left_out, table, spacing, sizes)
+    _judge(tuple(map(readonly, counts)), thresholds, left_out, table, spacing, sizes)
     used, rows = sizes.ravel().nonzero()[0], np.full(2 * classes, NOBODY)
     rows[used] = np.arange(len(used))
     return Verdicts(table, sizes, rows, len(used))
@@ -57,7 +58,7 @@ def judge(
 @kernel
 def _judge(
     counts: tuple[Integers, ...],
-    rule: Rule,
+    thresholds: Integers,
     left_out: tuple[int, int],
     table: Bits,
     spacing: int,
@@ -78,14 +79,14 @@ def _judge(
         while stop < len(slots) and slots[stop] >> LABEL_BITS == granule:
             labelled += numbers[stop]
             stop += 1
-        if vote(0, labelled, rule.beta, rule.min_support)[UPPER]:
+        if labelled < thresholds[0, MIN_SUPPORT]:
             open_to_all += objects
             for group in range(len(table)):
                 table[group, granule] = every_upper[group, 0]
         else:
             for entry in range(start, stop):
                 index, members = (slots[entry] & LABEL_MASK) - 1, numbers[entry] - left_out[1]
-                lower, upper = vote(members, labelled, rule.beta, rule.min_support)
+                lower, upper = vote(members, labelled, thresholds[index + 1])
                 set_flag(table, spacing, index, granule, lower)
                 set_flag(table, spacing, classes + index, granule, upper)
                 sizes[LOWER, index] += lower * objects

@@ -1,5 +1,6 @@
 """Between Arrow and NumPy through their buffers, as their own converters import pandas."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,7 @@ def arrow_of(values: NDArray[Any]) -> pa.Array:
 def text_of(texts: list[str]) -> pa.LargeStringArray:
     """Likewise for text."""
     encoded = list(map(str.encode, texts))
-    offsets = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(texts)), out=offsets[1:])
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(texts) + 1)
     return text_from_buffers(offsets, b"".join(encoded))
 
 

@@ -59,6 +59,14 @@ def positions_of(bits: Bits) -> Positions:
     return unpack(bits).ravel().nonzero()[0]
 
 
+def united(positions: Positions, others: list[Positions]) -> Positions:
+    """Sorted, and each once. The first are distinct already."""
+    if not any(map(len, others)):
+        return np.sort(positions)
+    everyone = np.sort(np.concatenate([positions, *others]))
+    return everyone.compress(np.append(True, everyone[1:] != everyone[:-1]))
+
+
 def sizes(sets: Bits) -> Any:
     """Of each set along the last axis: a number, or a list of them."""
     return np.bitwise_count(sets).sum(axis=-1).tolist()

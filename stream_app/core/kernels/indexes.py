@@ -5,14 +5,15 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.core.kernels.bits import Bits, Integers, Positions
+from stream_app.core.kernels.bits import Bits, Integers, Positions, grown
 from stream_app.core.kernels.compiled import kernel
 from stream_app.core.kernels.distinct import mix
 from stream_app.core.kernels.instructions import eight_bytes
 
 Slots = NDArray[np.int32]
 ABSENT = -1
-# Unknown to senders, who could otherwise choose values that all collide.
+# Unknown to senders, who could otherwise choose values that all collide. A table keeps the one
+# that it was made with, since it may be unpickled in another process.
 SEED = np.uint64(secrets.randbits(64))
 
 
@@ -22,6 +23,28 @@ def empty_slots(rows: int) -> Slots:
 
 def is_crowded(slots: Slots, rows: int) -> bool:
     return 2 * rows > len(slots)
+
+
+class RowIndex:
+    """Numbers distinct rows in the order in which they come. `rows` may have room to spare."""
+
+    def __init__(self, rows: Integers) -> None:
+        self.rows, self.size = rows, len(rows)
+        self._slots, self._seed = np.zeros(0, np.int32), SEED
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + self._slots.nbytes
+
+    def find(self, wanted: Integers, adding: bool) -> Positions:
+        most = self.size + adding * len(wanted)
+        self.rows = grown(self.rows, most)
+        if is_crowded(self._slots, most + 1):
+            self._slots, scratch = empty_slots(most), np.empty(self.size, np.int64)
+            _find_rows(self._slots, self._seed, self.rows, 0, self.rows[: self.size], True, scratch)
+        found = np.empty(len(wanted), np.int64)
+        self.size = _find_rows(self._slots, self._seed, self.rows, self.size, wanted, adding, found)
+        return found
 
 
 @kernel
@@ -76,7 +99,7 @@ def _slot_of(slots: Slots, seed: np.uint64, bounds: Integers, text: Integers, on
 
 
 @kernel
-def find_rows(
+def _find_rows(
     slots: Slots,
     seed: np.uint64,
     rows: Integers,

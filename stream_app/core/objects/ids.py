@@ -41,6 +41,7 @@ class Ids:
         self.numbered, self._named = numbered, len(named)
         self.bounds, self.text = bounds - bounds[0], text[bounds[0] :].copy()
         self._slots: indexes.Slots | None = None
+        self._seed = indexes.SEED
 
     @classmethod
     def counting(cls, objects: int) -> "Ids":
@@ -116,14 +117,14 @@ class Ids:
             if self._slots is None:
                 self._slots, positions = indexes.empty_slots(self._named), positions_of(present)
                 self._index(positions[positions >= self.numbered] - self.numbered)
-            table = self._slots, indexes.SEED, self.bounds, self.text
+            table = self._slots, self._seed, self.bounds, self.text
             bounds, text = map(readonly, buffers_of(wanted))
             indexes.find_texts(*table, bounds, text, self.numbered, present, found)
         return found
 
     def _index(self, rows: Positions) -> None:
         assert self._slots is not None
-        indexes.enter_texts(self._slots, indexes.SEED, self.bounds, self.text, rows)
+        indexes.enter_texts(self._slots, self._seed, self.bounds, self.text, rows)
 
 
 class Members(Sequence[str]):

@@ -25,6 +25,10 @@ class _Granules(Protocol):
     @property
     def nbytes(self) -> int: ...
 
+    def forget_counts(self) -> None:
+        """Objects have moved, so counts that were made on demand are out of date."""
+        return
+
     def of_guests(
         self, guests: list[Column], rows: int, columns: list[Column]
     ) -> tuple[Integers, Counts, int]:
@@ -45,10 +49,8 @@ class Disjoint(_Granules, Protocol):
 
     void: Flags
 
-    def locate(self, positions: Positions, columns: list[Column]) -> Positions:
+    def locate(self, positions: Positions, columns: list[Column]) -> Integers:
         """The granules that these objects' values now put them in, which may be new."""
-
-    def forget_counts(self) -> None: ...
 
 
 class Overlapping(_Granules, Protocol):

@@ -64,23 +64,24 @@ class Upsert:
         state, rows, population = self.state, self._rows, self.state.population
         classes_before, room = population.classes, population.room
         positions, held = self._found, self._found != ABSENT
-        state.expect_moves(self.shape[1])
+        state.expect_moves(len(positions), bool(self._new_classes))
         # Objects that come or go, or start afresh, change every column.
         fresh = self._joins if rows.reset is None else self._joins | (rows.reset & held)
         leaves = None if rows.removed is None else rows.removed & held
         touches_all = bool(self._joining) or leaves is not None
-        for column in state.columns.values() if touches_all else ():
-            if isinstance(column, CodedColumn):
+        for name in state.columns.keys() - self._incoming.keys() if touches_all else ():
+            if isinstance(column := state.columns[name], CodedColumn):
                 column.indexed(population.selection)
         if self._joining:
             positions[self._joins] = population.reserve(rows.ids, self._joins)
         population.add_classes(self._new_classes)
         move = self._move(positions, held, fresh, leaves)
+        is_wider = population.room > room
         written = set(state.columns if touches_all else self._incoming)
         for name in written:
             column, incoming = self._incoming.get(name) or (state.columns[name], None)
             state.columns[name] = column
-            if population.room > room:
+            if is_wider:
                 column.widen(population.room)
             self._write(column, rows.columns.get(name), incoming, positions, held, fresh)
             if leaves is not None:

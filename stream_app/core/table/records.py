@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,9 +188,9 @@ def _merged(
 
 def _by_column(values: list[Mapping[str, Any]]) -> dict[str, Given]:
     names = list(values[0]) if values else []
-    if all(list(each) == names for each in values):
-        columns = zip(*(each.values() for each in values), strict=True)
-        return {name: Given(list(cells)) for name, cells in zip(names, columns, strict=True)}
+    if all(map(names.__eq__, map(list, values))):
+        cells = list(chain.from_iterable(each.values() for each in values))
+        return {name: Given(cells[start :: len(names)]) for start, name in enumerate(names)}
     rows: dict[str, list[int]] = {}
     for row, each in enumerate(values):
         for name in each:

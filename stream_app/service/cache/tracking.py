@@ -44,7 +44,10 @@ class TrackedSpace:
     @property
     def held_bytes(self) -> int:
         """What `release` would free."""
-        return self.parts.held_bytes + sum(self._granule_bytes.values())
+        live = self.space.state.live
+        return (
+            self.parts.held_bytes + sum(self._granule_bytes.values()) + (live.nbytes if live else 0)
+        )
 
     def fetch(self, reader: CacheReader, columns: Iterable[str] | None) -> bool:
         """These columns, or everything with the granules. Return whether anything was missing."""
@@ -69,6 +72,7 @@ class TrackedSpace:
         for name in self._granule_bytes:
             state.structures[name].release()
         self.parts.release(state)
+        state.live = None
         self._granule_bytes, self._has_everything = {}, not state.structures
 
     def note(self, command: Command, change: Change) -> None:

@@ -18,7 +18,7 @@ from stream_app.core.table.columns import Column
 
 
 class EquivalenceClasses(Disjoint):
-    """With one column, a granule's number is its key. With several, `_keys[granule]` has them."""
+    """With one column, a granule's number is its key. With several, `_keys` has a row of them."""
 
     def __init__(
         self,
@@ -28,7 +28,6 @@ class EquivalenceClasses(Disjoint):
         counts_gaps: bool,
     ) -> None:
         self._keyings, self._population, self._counts_gaps = keyings, population, counts_gaps
-        self._slots: indexes.Slots | None = None
         self._counts: Counts | None = None
         pairs = list(zip(keyings, columns, strict=True))
         if len(pairs) == 1:
@@ -38,8 +37,8 @@ class EquivalenceClasses(Disjoint):
         else:
             each = [Coded(k.everywhere(c), [_keys_below(k.count(c))]) for k, c in pairs]
             codes, keys = code_jointly(each)
-            self._keys, self.size = np.stack(keys, axis=1, dtype=np.int32), len(keys[0])
-            self.void = self._have_gaps(self._keys, columns)
+            self._keys = indexes.RowIndex(np.stack(keys, axis=1, dtype=np.int32))
+            self.size, self.void = self._keys.size, self._have_gaps(self._keys.rows, columns)
         self.codes = population.blanked(codes)
 
     @property
@@ -54,23 +53,25 @@ class EquivalenceClasses(Disjoint):
     @property
     def nbytes(self) -> int:
         counts = 2 * self._counts.slots.nbytes if self._counts else 0
-        return self.codes.nbytes + counts + self.size * 8 * (len(self._keyings) - 1)
+        return self.codes.nbytes + counts + (self._keys.nbytes if len(self._keyings) > 1 else 0)
 
     def forget_counts(self) -> None:
         self._counts = None
 
-    def locate(self, positions: Positions, columns: list[Column]) -> Positions:
+    def locate(self, positions: Positions, columns: list[Column]) -> Integers:
         if len(columns) == 1:
             (keying,), (column,) = self._keyings, columns
             if (size := keying.count(column)) != self.size:
                 self.size, self.void = size, grown(self.void, size + 1)
                 self._note_gap(column)
-            return keying.at(column, positions).astype(np.int64)
+            return keying.at(column, positions)
         keys = [k.at(column, positions) for k, column in zip(self._keyings, columns, strict=True)]
         known, granules = self.size, self._find(keys, adding=True)
         if self.size > known:
             self.void = grown(self.void, self.size)
-            self.void[known : self.size] = self._have_gaps(self._keys[known : self.size], columns)
+            self.void[known : self.size] = self._have_gaps(
+                self._keys.rows[known : self.size], columns
+            )
         return granules
 
     def of_guests(
@@ -87,7 +88,7 @@ class EquivalenceClasses(Disjoint):
     def conditions(
         self, names: list[str], columns: list[Column], chosen: Positions
     ) -> pa.LargeStringArray:
-        keys = [chosen] if len(names) == 1 else self._keys[chosen].T
+        keys = [chosen] if len(names) == 1 else self._keys.rows[chosen].T
         parts = map(lambda k, *rest: k.conditions(*rest), self._keyings, names, columns, keys)
         return text_of(list(map(" and ".join, zip(*parts, strict=True))))
 
@@ -102,15 +103,7 @@ class EquivalenceClasses(Disjoint):
 
     def _find(self, keys: list[Integers], adding: bool) -> Positions:
         wanted = np.stack(keys, axis=1, dtype=np.int32, casting="unsafe")
-        most = self.size + adding * len(wanted)
-        self._keys = grown(self._keys, most)
-        if self._slots is None or indexes.is_crowded(self._slots, most):
-            self._slots, known = indexes.empty_slots(most), self._keys[: self.size]
-            scratch = np.empty(self.size, np.int64)
-            indexes.find_rows(self._slots, indexes.SEED, self._keys, 0, known, True, scratch)
-        found = np.empty(len(wanted), np.int64)
-        table = self._slots, indexes.SEED, self._keys, self.size
-        self.size = indexes.find_rows(*table, wanted, adding, found)
+        found, self.size = self._keys.find(wanted, adding), self._keys.size
         return found
 
 

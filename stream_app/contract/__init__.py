@@ -1,5 +1,7 @@
 """What travels on the two topics: commands, outcomes, and their encodings."""
 
+from datetime import UTC, datetime
+
 # The version of the events, and of what readers of Redis see.
 FORMAT = 1
 # The version of a log as it is stored. Each later release reads all earlier ones.
@@ -15,3 +17,9 @@ UNREAD = "rs-unread"
 
 # The header of a command that was accepted once before, to which today's limits do not apply.
 IMPORTED = "rs-imported"
+
+
+def spelled_time(seconds: float) -> str:
+    """RFC 3339 in UTC, always of one length, so that times are ordered as their texts are."""
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

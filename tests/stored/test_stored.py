@@ -147,5 +147,9 @@ def test_the_kafka_topics(folder, servers, tmp_path):
         eventually(lambda: len(complaints(environment)) == 1)
         with Worker(environment):
             eventually(lambda: "late" in [each["space"] for each in client.spaces()])
+            for space in orjson.loads(read(folder, "expected.json")):
+                times = [event.time for event in client.follow(space).drain()]
+                assert times == sorted(filter(None, times))
+                assert times[-1] == client.summary(space)["time"]
             require_whole(client, folder, tmp_path)
             assert complaints(environment) == []

@@ -15,16 +15,18 @@ from stream_app.core.relations.equivalence import Equivalence
 from stream_app.core.relations.protocol import Relation
 from stream_app.errors import DamagedLog
 from stream_app.naca import Ledger
+from stream_app.service.history.outcomes import is_format_1
 from stream_app.service.history.replay import recorded_relation
 from stream_app.service.ports import Event
 
 
 class EventChecks:
-    """For one space's events, in order. Those of format 1 have no time, and name no columns."""
+    """For one space's events, in order. Those of format 1 record no time and no stored names."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self.time: str | None = None
+        self._recorded_time = ""
         self._recorded: dict[str, tuple[set[str], Relation]] = {}
 
     def require_true(self, event: Event, command: Command, renamed: Mapping[str, Any]) -> None:
@@ -41,10 +43,11 @@ class EventChecks:
                     f"{subject} describes another structure than its command asked for"
                 )
             self._recorded[command.name] = set(command.columns), recorded_relation(event)
-        if event.get("time", "") < (self.time or ""):
+        self.time, earlier = event.get("time"), self._recorded_time
+        self._recorded_time = "" if is_format_1(event) else event["time"]
+        if self._recorded_time < earlier:
             raise DamagedLog(f"{subject} is dated before the one that it follows")
-        self.time = event.get("time")
-        if self.time and not self._places_columns_rightly(event, command, renamed):
+        if self._recorded_time and not self._places_columns_rightly(event, command, renamed):
             raise DamagedLog(f"{subject} misnames the stored columns")
 
     def _names_rightly(self, listed: Event) -> bool:
@@ -60,7 +63,7 @@ class EventChecks:
             names, earlier = self._recorded[command.name]
             asked = earlier if names == set(columns) else None
         asked = asked or Equivalence()
-        meant = asked if "time" in event else asked.in_format_1()
+        meant = asked.in_format_1() if is_format_1(event) else asked
         described = event["structure"]["columns"] == columns
         return described and meant.allows(recorded_relation(event), columns)
 

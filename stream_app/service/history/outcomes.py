@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import orjson
 
-from stream_app.contract import FORMAT
+from stream_app.contract import FORMAT, spelled_time
 from stream_app.contract.merging import merge
 from stream_app.errors import DamagedLog, Unavailable
 from stream_app.service.ports import Event, Log, Message, Record, key_of
 
 _STALLED_SECONDS = 90
+# Marks an outcome of the first release, which had no time, that was given its message's.
+TIME_FROM = "time_from"
 
 
 class Entry(NamedTuple):
@@ -53,6 +55,7 @@ class Tail:
         self._log, self._partition, self._key, self._only = log, partition, key, only
         self.offset = offset
         self._unfinished: Entry | None = None
+        self._last_sent: dict[bytes | None, float] = {}
 
     def poll(self, wait: float = 0) -> Iterator[Entry]:
         page = self._log.events(self._partition, self.offset, self._key, wait)
@@ -77,6 +80,11 @@ class Tail:
     def _take(self, record: Record) -> Iterator[Entry]:
         event, entry = _parsed(record.value), self._unfinished
         self._unfinished = None
+        if "time" not in event and record.sent > 0:
+            sent = self._last_sent[record.key] = max(
+                record.sent, self._last_sent.get(record.key, 0)
+            )
+            event |= {"time": spelled_time(sent), TIME_FROM: "kafka"}
         if entry and entry.key == record.key and event.get("part") == len(entry.parts) + 1:
             entry = entry._replace(next=record.offset + 1, parts=[*entry.parts, event])
         else:
@@ -111,6 +119,10 @@ def outcomes_in(messages: Iterable[Message]) -> list[Event]:
             outcomes.append(merge(parts))
             parts = []
     return outcomes
+
+
+def is_format_1(event: Event) -> bool:
+    return "time" not in event or TIME_FROM in event
 
 
 def require_next(event: Event, space: str, version: int) -> None:

@@ -14,7 +14,7 @@ from stream_app.core.relations.kinds import RELATION
 from stream_app.core.relations.protocol import Relation
 from stream_app.errors import DamagedLog, NotFound, Refusal, quoted
 from stream_app.service.history.commands import CommandFinder
-from stream_app.service.history.outcomes import changes
+from stream_app.service.history.outcomes import changes, is_format_1
 from stream_app.service.ports import Event, Log, key_of
 
 
@@ -42,9 +42,9 @@ def cause_of(event: Event, finder: CommandFinder, home: int, previous: int) -> C
 
 
 def recorded_relation(event: Event) -> Relation:
-    """As it is meant. Only the first release's events have no time."""
+    """As it is meant."""
     relation = parse(RELATION, (event.get("structure") or {}).get("relation"))
-    return relation if "time" in event else relation.in_format_1()
+    return relation.in_format_1() if is_format_1(event) else relation
 
 
 @contextmanager

@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from time import time as now
 
 import orjson
 
-from stream_app.contract import FORMAT, parts
+from stream_app.contract import FORMAT, parts, spelled_time
 from stream_app.contract.outcomes import ChangedHead, Duplicate, Rejected
 from stream_app.core.change import Change
 from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code
 from stream_app.service.ports import Message
 from stream_app.service.versioned import VersionedSpace
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @dataclass
@@ -34,7 +30,7 @@ class Subject:
     digest: str | None = None
     upload: str | None = None
     chunks: list[int] | None = None
-    time: str = field(default_factory=_now)
+    time: str = field(default_factory=lambda: spelled_time(now()))
 
     def identify(self, command: Mapping[str, object]) -> None:
         self.type, self.name, self.id = (

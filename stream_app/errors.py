@@ -17,6 +17,7 @@ class Code(StrEnum):
     UNKNOWN_SPACE = "unknown_space"
     UNKNOWN_STRUCTURE = "unknown_structure"
     UNKNOWN_COLUMN = "unknown_column"
+    UNKNOWN_MODEL = "unknown_model"
     UNKNOWN_OBJECT = "unknown_object"
     SPACE_EXISTS = "space_exists"
     STRUCTURE_EXISTS = "structure_exists"

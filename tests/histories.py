@@ -64,6 +64,8 @@ def readers(oracle, name):
 @st.composite
 def more_cells(draw, oracle, name, count):
     """Any cells that the column's structures can read, or ones it has, which join granules."""
+    if not readers(oracle, name):
+        return draw(repeated(st.sampled_from([None, 0, 1, 2.5]), count))
     relation, column = draw(st.sampled_from(readers(oracle, name)))
     anything, known = column_cells(relation, column, count), oracle.cells(name)[:20]
     cells = draw(anything | repeated(st.sampled_from(known), count) if known else anything)
@@ -216,6 +218,44 @@ def _upsert(draw, oracle):
     return {"records": records}
 
 
+def _cuts(chance, oracle):
+    cuts = {"edges": {}, "values": {}}
+    for name in chance.sample(list(oracle.table), min(len(oracle.table), chance.randint(1, 3))):
+        cells = [*oracle.cells(name)[:20], None, "unseen"]
+        numbers = {cell for cell in cells if cell is not None and _is_number(cell)}
+        others = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str | bool | None)))
+        if numbers and chance.random() < 0.8:
+            cuts["edges"][name] = sorted({*chance.choices(sorted(numbers), k=2)})
+        if name not in cuts["edges"] or chance.random() < 0.3:
+            cuts["values"][name] = chance.sample(others, chance.randint(1, 2))
+    return {part: named for part, named in cuts.items() if named}
+
+
+def _put_model(draw, oracle):
+    chance, classes = Random(draw(st.integers(0, 2**16))), oracle.classes
+    fields = {"first": True} if chance.random() < 0.3 else {}
+    if fields and chance.random() < 0.5:
+        return fields | {"name": chance.choice(oracle.models)}
+    kinds = ["optimistic", "pessimistic", "consensus:0.6", *["learned"] * 5 * bool(oracle.table)]
+    kind = chance.choice(kinds)
+    fields |= chance.choice([{"name": kind}, {"name": "own", "kind": kind}])
+    for setting in ("beta", "lower_beta", *["upper_beta"] * kind.endswith("istic")):
+        betas = {c: chance.choice([0, 0.1, 0.25, 0.4]) for c in classes if chance.random() < 0.6}
+        fields |= chance.choice([{}, {setting: betas}, {setting: chance.choice([0, 0.2, 0.45])}])
+    fields |= chance.choice([{}, {}, {"min_support": chance.randint(1, 3)}])
+    if kind == "learned":
+        fields["structures"] = [_cuts(chance, oracle) for _ in range(chance.randint(1, 5))]
+        fields["leads"] = {
+            c: {"lower": chance.choice([1, 1, 2, None]), "upper": chance.choice([0, 0, -1, None])}
+            for c in classes[chance.random() < 0.2 :]
+        }
+    return fields
+
+
+def _remove_model(draw, oracle):
+    return {"name": draw(st.sampled_from(oracle.models))}
+
+
 @st.composite
 def next_commands(draw, oracle, space="s"):
     """A command that is valid for the oracle's state at the time of the draw."""
@@ -229,6 +269,8 @@ def next_commands(draw, oracle, space="s"):
         makers += [_label_objects, _remove_objects]
     if oracle.structures:
         makers += [_replace_structure] * 2 + [_remove_structure]
+    is_unlearnt = oracle.table and all("leads" not in d for d in oracle.definitions.values())
+    makers += [_put_model] * (5 if is_unlearnt else 1) + [_remove_model] * (len(oracle.models) > 1)
     # Hypothesis would favour the first, and repeat itself.
     maker = Random(f"{draw(st.integers(0, 2**16))} {oracle.version}").choice(makers)
     return {"type": maker.__name__.removeprefix("_"), "space": space, **maker(draw, oracle)}

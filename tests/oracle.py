@@ -7,12 +7,22 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 CASES = Path(__file__).parent / "cases"
 CASE_NAMES = sorted(path.name.split(".")[0] for path in CASES.glob("*.expected.jsonl"))
 CLASS_MEASURES = ("accept", "defer", "conflict", "reject", "roughness")
+DEFINITION = (
+    "kind",
+    "beta",
+    "lower_beta",
+    "upper_beta",
+    "min_support",
+    "structures",
+    "leads",
+    "learning",
+)
 
 
 def read_case(name):
@@ -108,6 +118,17 @@ def tolerable(verdicts, min_agree, max_oppose, max_unknown):
     )
 
 
+def bin_in(cuts, column, cell):
+    """None is no evidence."""
+    edges, listed = cuts.get("edges", {}).get(column), cuts.get("values", {}).get(column, [])
+    cell = None if isinstance(cell, list) and cell[0] != cell[1] else scalar(cell)
+    if identity(cell) in map(identity, listed):
+        return identity(cell)
+    if type(cell) in (int, float):
+        return sum(exact(edge) < exact(cell) for edge in edges or ())
+    return None if cell is None or edges else 0
+
+
 def records_of(upsert):
     if "records" in upsert:
         return upsert["records"]
@@ -175,11 +196,17 @@ class Oracle:
     def classes(self):
         return sorted(set(self.labels.values()) - {None})
 
+    @property
+    def models(self):
+        return list(self.definitions)
+
     def apply(self, command):
         self.renamed, self._granules, self._votes = {}, {}, {}
         getattr(self, f"_{command['type']}")(command)
         self.version += 1
-        self.table = {name: cells for name, cells in self.table.items() if self.users(name)}
+        own = [cuts for each in self.definitions.values() for cuts in each.get("structures", ())]
+        kept = {name for cuts in own for named in cuts.values() for name in named}
+        self.table = {n: cells for n, cells in self.table.items() if self.users(n) or n in kept}
 
     def cells(self, name):
         return [self.table[name].get(x) for x in self.labels]
@@ -195,53 +222,93 @@ class Oracle:
             self._granules[structure] = self.structures[structure].granules(self.ids, self.table)
         return self._granules[structure][spelled(x)]
 
-    def votes(self, structure, x):
+    def own_granule(self, cuts, x):
+        """In a structure of a learned model."""
+        if (key := json.dumps(cuts)) not in self._granules:
+            names = {name for named in cuts.values() for name in named}
+            rows = {y: [bin_in(cuts, n, self.table[n].get(y)) for n in names] for y in self.ids}
+            counted = [y for y in self.ids if None not in rows[y]]
+            self._granules[key] = {y: [z for z in counted if rows[y] == rows[z]] for y in rows}
+        return self._granules[key][x]
+
+    def votes(self, structure, x, model=None):
         """The classes for which the structure gives x a lower vote, and an upper vote."""
-        if (structure, x) not in self._votes:
-            counts = Counter(self.labels[y] for y in self.granule(structure, x))
-            del counts[None]
-            if counts.total() < self.min_support:
-                lower, upper = set(), set(self.classes)
-            else:
-                share = {c: Fraction(counts[c], counts.total()) for c in self.classes}
-                lower = {c for c, p in share.items() if p >= 1 - self.beta}
-                upper = {c for c, p in share.items() if p > self.beta}
-            self._votes[structure, x] = lower, upper
-        return self._votes[structure, x]
+        if (structure, x, model) not in self._votes:
+            self._votes[structure, x, model] = self.votes_of(self.granule(structure, x), model)
+        return self._votes[structure, x, model]
+
+    def votes_of(self, granule, model):
+        definition, counts = self.definitions.get(model, {}), Counter(map(self.labels.get, granule))
+        del counts[None]
+        if counts.total() < definition.get("min_support", self.min_support):
+            return set(), set(self.classes)
+
+        def beta(side, c):
+            given = (definition.get(name) for name in (side, "beta"))
+            betas = (each.get(c) if isinstance(each, dict) else each for each in given)
+            return next((exact(each) for each in betas if each is not None), self.beta)
+
+        share = {c: Fraction(counts[c], counts.total()) for c in self.classes}
+        lower = {c for c, p in share.items() if p >= 1 - beta("lower_beta", c)}
+        return lower, {c for c, p in share.items() if p > beta("upper_beta", c)}
+
+    def votes_under(self, model, x):
+        if own := self.definitions[model].get("structures"):
+            return [self.votes_of(self.own_granule(cuts, x), model) for cuts in own]
+        return [self.votes(structure, x, model) for structure in self.structures]
 
     def sets(self):
-        return {model: self._sets(model, list(self.structures)) for model in self.models}
+        return {
+            model: self._sets(definition, partial(self.votes_under, model))
+            for model, definition in self.definitions.items()
+        }
 
     def measures(self):
-        return {model: self._measures(sets) for model, sets in self.sets().items()}
+        return {
+            model: self._measures(sets, self.structures or "structures" in self.definitions[model])
+            for model, sets in self.sets().items()
+        }
 
     def structure_measures(self):
         # Over one structure, either of the papers' models gives just its votes.
-        return {name: self._measures(self._sets("optimistic", [name])) for name in self.structures}
+        def alone(name):
+            return self._sets({"kind": "optimistic"}, lambda x: [self.votes(name, x)])
 
-    def _sets(self, model, structures):
+        return {name: self._measures(alone(name), True) for name in self.structures}
+
+    def _sets(self, definition, votes_for):
         sets = {c: {"lower": [], "upper": []} for c in self.classes}
-        for x in self.ids if structures else []:
-            lower, upper = self._classes_of(model, [self.votes(s, x) for s in structures])
+        for x in self.ids:
+            lower, upper = (
+                self.classes_of(definition, votes) if (votes := votes_for(x)) else ((), ())
+            )
             for c in lower:
                 sets[c]["lower"].append(x)
             for c in upper:
                 sets[c]["upper"].append(x)
         return sets
 
-    def _classes_of(self, model, votes):
-        lowers, uppers = zip(*votes, strict=True)
+    def classes_of(self, definition, votes):
+        model, (lowers, uppers) = definition["kind"], zip(*votes, strict=True)
+        cast = [c for classes in lowers for c in classes]
+        if model == "learned":
+            lower, upper = set(), set()
+            for c in self.classes:
+                lead = cast.count(c) - max((cast.count(d) for d in cast if d != c), default=0)
+                least = definition["leads"].get(c, {"lower": None, "upper": None})
+                lower |= {c} if least["lower"] is not None and lead >= least["lower"] else set()
+                upper |= {c} if least["upper"] is None or lead >= least["upper"] else set()
+            return lower, upper
         if model == "optimistic":
             return set.union(*lowers), set.intersection(*uppers)
         if model == "pessimistic":
             return set.intersection(*lowers), set.union(*uppers)
         theta = Fraction(model.removeprefix("consensus:"))
-        cast = [c for classes in lowers for c in classes]
         lower = {c for c in cast if Fraction(cast.count(c), len(cast)) >= theta}
         return lower, {c for c in self.classes if not lower - {c}}
 
-    def _measures(self, sets):
-        if not self.structures:
+    def _measures(self, sets, has_structures):
+        if not has_structures:
             return {"dependence": None, "classes": {c: dict.fromkeys(CLASS_MEASURES) for c in sets}}
         classes = {}
         for c, pair in sets.items():
@@ -260,7 +327,8 @@ class Oracle:
     def _create_space(self, command):
         self.beta = exact(command["beta"])
         self.min_support = command.get("min_support", 1)
-        self.models = command.get("models", ["optimistic", "pessimistic"])
+        models = command.get("models", ["optimistic", "pessimistic"])
+        self.definitions = {name: {"kind": name} for name in models}
         self.allowed = command.get("classes")
         objects = command.get("objects") or range(1, len(command["decision"]) + 1)
         self._upsert({"objects": objects, "decision": command["decision"]})
@@ -287,7 +355,8 @@ class Oracle:
         if name in self.table:
             if same(self.cells(name), map(brought.get, self.ids)):
                 return name
-            if structure not in self.users(name) or set(self.bringers(name)) - {structure}:
+            its_own = structure in self.users(name) and set(self.bringers(name)) <= {structure}
+            if self.users(name) and not its_own:
                 name = self._free_name(structure, column)
         self.table[name] = brought
         return name
@@ -298,6 +367,17 @@ class Oracle:
 
     def _remove_structure(self, command):
         del self.structures[command["name"]]
+
+    def _put_model(self, command):
+        name, earlier = command["name"], self.definitions.get(command["name"])
+        given = {field: command[field] for field in DEFINITION if command.get(field) is not None}
+        if given or not (earlier and command.get("first")):
+            self.definitions[name] = {"kind": earlier["kind"] if earlier else name} | given
+        if command.get("first"):
+            self.definitions = {name: None} | self.definitions
+
+    def _remove_model(self, command):
+        del self.definitions[command["name"]]
 
     def _upsert(self, command):
         records, there = records_of(command), set(self.labels)

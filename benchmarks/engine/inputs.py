@@ -36,5 +36,5 @@ class Inputs:
 
 def flags_of(space: Space) -> NDArray[np.bool_]:
     """By set, class and present object, with the lower and the upper set of each model in turn."""
-    flags = unpack(np.concatenate(list(space.state.fold.sets.values())))
+    flags = unpack(np.concatenate(list(space.approximations.sets.values())))
     return flags[..., space.state.population.selection()]

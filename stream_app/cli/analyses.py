@@ -20,8 +20,10 @@ from stream_app.cli.parameters import (
 from stream_app.cli.progress import working
 from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
 from stream_app.cli.terminal import counted, heading, notes, print_json, say
+from stream_app.cli.thresholds import Betas, LowerBetas, UpperBetas, numbers_in, sweep_of
 from stream_app.cli.views import analyses as views
 from stream_app.cli.views.changes import print_changes
+from stream_app.cli.views.evaluation import print_evaluation
 from stream_app.client.reading import Reading
 from stream_app.errors import quoted
 from stream_app.tables.options import ColumnOptions, ReadOptions
@@ -35,20 +37,39 @@ _RULES_SHOWN = 20
 def evaluate(
     space: SpaceName,
     at: At = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="List this model's classes, not the first one's.")
+    model: Model = None,
+    kind: Annotated[
+        list[str] | None, Option("--kind", metavar="A,B", help="Try these kinds of model.")
+    ] = None,
+    beta: Betas = None,
+    lower_beta: LowerBetas = None,
+    upper_beta: UpperBetas = None,
+    min_support: Annotated[
+        list[str] | None, Option(metavar="N,M", help="A granule with fewer labels knows nothing.")
     ] = None,
     everything: Everything = False,
     as_json: AsJson = False,
 ) -> None:
-    """Judge each model on objects whose label is hidden."""
+    """Judge each model on objects whose label is hidden.
+
+    Settings are tried on the model without changing it. Give several between commas, as in
+    --beta 0.05,0.1,0.2, to try each combination. For a learned model, beta is the promise.
+    """
+    supports = [n for each in min_support or () for n in numbers_in("--min-support", each, int)]
     with Reading.connect() as client, working("Evaluating"):
         copy = client.space(space, at)
-        model, report = copy.approximations.model(model), copy.evaluate()
+        report = copy.evaluate(
+            model,
+            kind=[name.strip() for each in kind or () for name in each.split(",")] or None,
+            beta=sweep_of("--beta", beta, copy.classes),
+            lower_beta=sweep_of("--lower-beta", lower_beta, copy.classes),
+            upper_beta=sweep_of("--upper-beta", upper_beta, copy.classes),
+            min_support=supports or None,
+        )
     if as_json:
         print_json(report)
     else:
-        views.print_evaluation(report, copy.models if everything else [model], everything)
+        print_evaluation(report, everything)
 
 
 @table_flags(ReadOptions)

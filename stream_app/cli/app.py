@@ -6,7 +6,17 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from stream_app.cli import analyses, corrections, demo, loading, logs, operating, reading, sending
+from stream_app.cli import (
+    analyses,
+    corrections,
+    demo,
+    loading,
+    logs,
+    models,
+    operating,
+    reading,
+    sending,
+)
 from stream_app.cli.help import SectionedCommand, SectionedGroup
 from stream_app.cli.parameters import Command
 from stream_app.cli.terminal import exit_status, report_error, say, writing
@@ -22,6 +32,7 @@ _COMMANDS: dict[str, tuple[Command, ...]] = {
         sending.send,
     ),
     "Read": (reading.spaces, reading.show, reading.watch, reading.diff, reading.export),
+    "Decide": (models.learn, models.put_model, models.remove_model),
     "Analyse": (
         analyses.evaluate,
         analyses.classify,

@@ -11,9 +11,10 @@ import stream_app
 from stream_app.cli.parameters import AsJson, IdColumn, SpaceName, TableFile
 from stream_app.cli.progress import working
 from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
-from stream_app.cli.terminal import notes, print_json
+from stream_app.cli.terminal import command_line, notes, print_json
 from stream_app.cli.views.changes import print_outcome
-from stream_app.errors import BadInput, Code, Refusal, quoted
+from stream_app.core.description import stored_names
+from stream_app.errors import BadInput, Code, Refusal, listed, quoted
 from stream_app.tables.options import ColumnOptions, ReadOptions
 
 if TYPE_CHECKING:
@@ -111,6 +112,13 @@ def remove(
                 raise Refusal(Code.UNKNOWN_STRUCTURE, f"there is no structure {quoted(name)}")
         for name in dict.fromkeys(names):
             correction.outcomes.append(correction.client.remove(space, name))
+        after = correction.client.summary(space)
+        used = {name for each in after["descriptions"].values() for name in stored_names(each)}
+        for model, definition in after["definitions"].items():
+            if kept := [name for name in definition.get("columns", ()) if name not in used]:
+                again = command_line("learn", space, *["--model", model] * (model != "learned"))
+                note = f"{model} still uses {listed(kept)}, until it learns again: {again}"
+                correction.notes.append(note)
 
 
 @table_flags(ColumnOptions, ReadOptions)

@@ -15,8 +15,8 @@ from stream_app.cli.logs import print_audit
 from stream_app.cli.parameters import Port
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import FAILED, command_line, heading, report_error, say, text
-from stream_app.cli.views.analyses import print_evaluation
 from stream_app.cli.views.changes import plus_minus
+from stream_app.cli.views.evaluation import print_evaluation
 from stream_app.errors import RoughstreamError, quoted
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _stream(
     model = next(iter(client.summary(space)["models"]))
     say(f"{len(plan.structures)} measurements arrive one by one, each cut into five bins.")
     say(f"Each row shows how the lower sets of {model} change, and their sizes:")
-    say("the tumours that the model takes to be certainly benign, or certainly malignant.")
+    say("the tumours that the model takes to be benign, or malignant.")
     say()
     say(_row("Version", "Attribute", *map(text, _CLASSES), "Decided"), style="bold")
     sizes = dict.fromkeys(_CLASSES, 0)
@@ -89,9 +89,12 @@ def _stream(
 def _conclude(client: "Client", space: str) -> bool:
     """Whether the audit passed."""
     say()
-    with working("Evaluating"):
+    with working("Learning") as progress:
+        version = client.learn(space, progress=progress).version
         report = client.space(space).evaluate()
-    print_evaluation(report, list(report["models"])[:1])
+    say(f"Version {version} learns a model whose structures combine the measurements.")
+    say()
+    print_evaluation(report)
     say()
     with working("Auditing") as progress:
         audit = client.audit(space, every_version=True, progress=progress)

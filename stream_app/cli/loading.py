@@ -13,7 +13,7 @@ from stream_app.cli.parameters import AsJson, SpaceName, TableFile
 from stream_app.cli.progress import working
 from stream_app.cli.table_flags import NotAnAttribute, TableOptions, table_flags, without_decision
 from stream_app.cli.terminal import command_line, counted, notes, print_json, say, some, text
-from stream_app.cli.views.analyses import print_evaluation
+from stream_app.cli.views.evaluation import print_evaluation
 from stream_app.cli.views.summary import bin_counts, print_title
 from stream_app.errors import BadInput, Refusal, quoted
 from stream_app.tables.options import DEFAULT_BINS, ColumnOptions, ReadOptions
@@ -37,7 +37,10 @@ def load(
     ] = None,
     models: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="If not given: consensus:0.8, optimistic and pessimistic."),
+        Option(
+            metavar="A,B",
+            help="If not given: learned, consensus:0.8, optimistic and pessimistic.",
+        ),
     ] = None,
     min_support: Annotated[
         int | None, Option(metavar="N", help="A granule with fewer labels knows nothing.")
@@ -55,7 +58,7 @@ def load(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Create a space from a table, with a structure per column."""
+    """Create a space from a table, with a structure per column, and learn."""
     names, allowed = _split(models), _split(classes) or None
     _check_settings(beta, names, min_support)
     settings = beta, names, min_support, event_encoding
@@ -77,7 +80,7 @@ def load(
         print_json({**asdict(loaded), "evaluation": report})
     elif report:
         say()
-        print_evaluation(report, list(report["models"])[:1])
+        print_evaluation(report)
 
 
 @table_flags(ColumnOptions, ReadOptions)
@@ -101,6 +104,9 @@ def add(
         for name in loaded.added
         if name in alone and alone[name]["dependence"] == 1 and len(after["classes"]) > 1
     ][:5]
+    if loaded.added and any("learning" in each for each in after["definitions"].values()):
+        again = command_line("learn", space)
+        loaded.notes.append(f"A learned model takes new columns in when it learns again: {again}")
     if as_json:
         print_json(asdict(loaded))
         return
@@ -128,10 +134,10 @@ def _check_settings(beta: float | None, models: list[str], min_support: int | No
     from stream_app.core.inputs.validation import parse
     from stream_app.core.settings import SETTINGS
 
-    any_model = "optimistic, pessimistic or consensus:T with 0.5 < T <= 1, each once"
+    any_model = "learned, optimistic, pessimistic or consensus:T with 0.5 < T <= 1, each once"
     for field, value, expected in (
         ("beta", beta, "from 0 to below 0.5"),
-        ("models", models or None, any_model),
+        ("models", [name for name in models if name != "learned"] or None, any_model),
         ("min_support", min_support, "a number of objects, 1 or more"),
     ):
         try:

@@ -63,7 +63,7 @@ class Client(Updating):
         copy = self.space(space, at)
         sets, known = copy.approximations, copy.structures
         model, plan = (
-            sets.model(model),
+            copy.state.sharing_model(model).name,
             self.plan_addition(self.summary(space), sets, table, options),
         )
         candidates = {each.name: each for each in plan.structures if each.name not in known}

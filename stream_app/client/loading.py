@@ -11,13 +11,16 @@ import pyarrow.compute as pc
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.client.exporting import labels_of
+from stream_app.client.learning import Learning
 from stream_app.client.reading import silent
 from stream_app.client.renaming import renamings
 from stream_app.client.sending import creation
 from stream_app.client.writing import Writing
+from stream_app.core.approximation.models import LEARNED
 from stream_app.core.approximation.sets import Approximations
 from stream_app.core.arguments import ids_in_index, own_index
 from stream_app.core.inputs.validation import parse
+from stream_app.core.learning.choosing import ENOUGH_LABELS
 from stream_app.core.limits import LIMITS
 from stream_app.core.relations.kinds import RELATION
 from stream_app.core.space import Space
@@ -81,7 +84,7 @@ def plan_load(
     return plan
 
 
-class Loading(Writing):
+class Loading(Learning):
     def load(
         self,
         /,
@@ -100,7 +103,8 @@ class Loading(Writing):
 
         `options` are the fields of `ReadOptions` and `ColumnOptions`. The whole table is checked
         before anything is sent, and a load that was cut short can be run again. `classes` lists
-        the labels allowed, now and later.
+        the labels allowed, now and later. From 100 labels on it also learns, unless there are
+        `models` and "learned" is not among them.
         """
         plan = plan_load(table, decision, beta, min_support, options)
         assert plan.decision is not None
@@ -109,7 +113,9 @@ class Loading(Writing):
             len(plan.structures), len(plan.decision), pc.count_distinct(plan.decision).as_py()
         )
         _require_tolerable(plan.structures, plan.decision)
-        settings = models or DEFAULT_MODELS, plan.min_support, event_encoding, classes
+        models = [models] if isinstance(models, str) else list(models or ())
+        shared = [name for name in models if name != LEARNED]
+        settings = shared or DEFAULT_MODELS, plan.min_support, event_encoding, classes
         columns = plan.id_column, plan.decision_column
         fields = creation(plan.decision, beta, plan.objects, *settings, *columns)
         outcome = self.send({"type": "create_space", "space": space, "id": "table", **fields})
@@ -120,7 +126,33 @@ class Loading(Writing):
             raise Refusal(Code.SPACE_EXISTS, f"{other}; choose another name")
         _require_accepted(outcome)
         if outcome["type"] == "changed":
-            return _Sender(self, space, 1, [], progress).send(plan)
+            loaded = _Sender(self, space, 1, [], progress).send(plan)
+        else:
+            loaded = self._load_again(space, plan, progress)
+        labels = len(plan.decision) - plan.decision.null_count
+        if LEARNED in models or (not models and labels >= ENOUGH_LABELS and plan.structures):
+            self._learn_after(loaded, models, progress)
+        return loaded
+
+    def _learn_after(self, loaded: Loaded, models: list[str], progress: Progress) -> None:
+        """`models` are those asked for, in their order. A load that adds nothing learns once."""
+        space = loaded.space
+        if LEARNED in self.summary(space)["models"] and not loaded.added:
+            return
+        try:
+            loaded.version = self.learn(space, progress=progress).version
+        except Refusal as refusal:
+            if models:
+                raise
+            loaded.notes.append(f"Learnt no model: {refusal}.")
+            return
+        for name in DEFAULT_MODELS if models == [LEARNED] else ():
+            if name in self.summary(space)["models"]:
+                loaded.version = self.remove_model(space, name).version
+        for name in reversed(models[: models.index(LEARNED)] if models else []):
+            loaded.version = self.put_model(space, name, first=True).version
+
+    def _load_again(self, space: str, plan: Plan, progress: Progress) -> Loaded:
         summary = self.summary(space)
         sender = _Sender(self, space, summary["version"], summary["structures"], progress)
         if sender.past.objects_changed > 1:
@@ -210,7 +242,8 @@ class _Past:
         past = cls()
         for event in client.events(space, after=0).drain():
             if event["type"] == "changed" and event["version"] <= version:
-                past.last[event["cause"]["name"]] = event["version"], event["cause"]["id"]
+                if event["cause"]["type"].endswith("_structure"):
+                    past.last[event["cause"]["name"]] = event["version"], event["cause"]["id"]
                 if event.get("objects_added") or event.get("objects_removed"):
                     past.objects_changed = event["version"]
                 if event["cause"]["type"] == "upsert":

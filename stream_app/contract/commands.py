@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from stream_app.core.definition import Definition, OwnName
 from stream_app.core.inputs.validation import BY_COLUMN, FOR_ALL, Name, Strict, parse
 from stream_app.core.limits import LONGEST_NAME
 from stream_app.core.relations.equivalence import Bins, Edges
@@ -195,6 +196,21 @@ class Upsert(_Addressed):
         return self
 
 
+class PutModel(_Addressed, Definition):
+    """Add a model, or define one anew. With nothing but `first`, it only becomes the first."""
+
+    type: Literal["put_model"]
+    name: OwnName = Field(description="The model's name.")
+    first: bool = Field(default=False, description="Make it the default model.")
+
+
+class RemoveModel(_Addressed):
+    """Drop a model. Its sets are emptied."""
+
+    type: Literal["remove_model"]
+    name: Name = Field(description="The model's name.")
+
+
 Command = Annotated[
     CreateSpace
     | AddStructure
@@ -203,7 +219,9 @@ Command = Annotated[
     | LabelObjects
     | AddObjects
     | RemoveObjects
-    | Upsert,
+    | Upsert
+    | PutModel
+    | RemoveModel,
     Field(discriminator="type"),
 ]
 COMMAND: TypeAdapter[Command] = TypeAdapter(Command, config=ConfigDict(defer_build=True))

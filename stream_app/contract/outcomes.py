@@ -27,7 +27,7 @@ class Cause(Place):
     """The command and its place in the log. What could not be read from it is null."""
 
     type: str | None = Field(description="The command's type, as it was given.")
-    name: str | None = Field(description="The structure that the command names.")
+    name: str | None = Field(description="The structure or model that the command names.")
     id: str | None = Field(description="The command's id.")
     digest: str | None = Field(default=None, description="Of the content, if there is an id.")
     upload: str | None = Field(default=None, description="Its upload id, if it came in chunks.")
@@ -57,7 +57,7 @@ class EventMeasures(_Published):
     """Parts may each hold some of the measures; merge them."""
 
     objects: int = Field(description="How many objects the space now has.")
-    models: dict[str, Measures] = Field(description="By model.")
+    models: dict[str, Measures] = Field(description="For every model, in their order.")
     structures: dict[str, Measures] = Field(description="Those that this command could change.")
 
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stream_app.core.definition import DEFINITION, OWN_NAME, REQUEST, Definition, Request
 from stream_app.core.description import Description
 from stream_app.core.inputs.forms import python_cell
 from stream_app.core.inputs.validation import NAME, parse
 from stream_app.core.kernels.bits import Bits
+from stream_app.core.objects.spelling import spelled
 from stream_app.core.relations.kinds import RELATION
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.settings import SETTINGS, Settings
@@ -62,6 +64,30 @@ def checked_settings(
     allowed = classes if classes is None or isinstance(classes, str) else list(classes)
     given = {"beta": beta, "min_support": min_support, "models": names, "classes": allowed}
     return parse(SETTINGS, as_json(given))
+
+
+def checked_model(name: str) -> str:
+    return parse(OWN_NAME, name)
+
+
+def checked_definition(definition: Mapping[str, Any]) -> Definition:
+    return parse(DEFINITION, as_settings(definition))
+
+
+def checked_request(beta: Any, seed: int, structures: int | None) -> Request:
+    return parse(REQUEST, as_settings({"beta": beta, "seed": seed, "structures": structures}))
+
+
+def as_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Betas by class may name the classes as their labels were given."""
+
+    def by_class(betas: Any) -> Any:
+        if isinstance(betas, list):
+            return list(map(by_class, betas))
+        return {spelled(k): beta for k, beta in betas.items()} if isinstance(betas, dict) else betas
+
+    plain = as_json(settings)
+    return {name: by_class(each) if "beta" in name else each for name, each in plain.items()}
 
 
 def followed(columns: Any, using: Sequence[str]) -> list[str]:

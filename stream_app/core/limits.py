@@ -44,6 +44,8 @@ class Limits:
 
 LIMITS = Limits()
 LONGEST_NAME = 500
+# The votes under all their rules must fit one word.
+MOST_MODELS = 12
 # The most structures that `--pairs` makes of a table.
 MAX_PAIRS = 10_000
 

@@ -15,10 +15,11 @@ from stream_app.core.analysis.reduction import find_reduct
 from stream_app.core.analysis.results import Candidate, Evaluation, Explanation, Reduct
 from stream_app.core.analysis.rules import rules
 from stream_app.core.approximation.measures import REGIONS, Measures
-from stream_app.core.approximation.models import PAPER_MODELS
+from stream_app.core.approximation.models import LEARNED, PAPER_MODELS
 from stream_app.core.approximation.sets import Approximations, SetsView, one_of
 from stream_app.core.change import Change
 from stream_app.core.description import Description
+from stream_app.core.learning.choosing import Progress, choose
 from stream_app.core.limits import LIMITS
 from stream_app.core.state import State
 from stream_app.core.steps.structures import kept_relation
@@ -117,6 +118,40 @@ class Space(SetsView):
         """Set labels by object id. `None` takes one back."""
         return _run(steps.label_objects(self.state, *arguments.ids_and_labels(labels)))
 
+    def put_model(self, name: str, first: bool = False, **definition: Any) -> Change:
+        """Add a model, or define one anew. With nothing but `first`, it only becomes the first.
+
+        `kind` is "optimistic", "pessimistic" or "consensus:θ", and defaults to the name. `beta`,
+        `lower_beta` and `upper_beta` are numbers, or mappings by class. They and `min_support`
+        default to the space's.
+        """
+        given = arguments.checked_definition(definition)
+        return _run(steps.PutModel(self.state, arguments.checked_model(name), given, first))
+
+    def remove_model(self, name: str) -> Change:
+        return _run(steps.RemoveModel(self.state, arguments.checked_name("model", name)))
+
+    def learn(
+        self,
+        beta: float | Mapping[Label, float] | None = None,
+        seed: int = 0,
+        structures: int | None = None,
+        name: str = LEARNED,
+        progress: Progress | None = None,
+    ) -> Change:
+        """Choose structures and thresholds from the labels, and put them as a model.
+
+        It promises that a class is right about 1 - `beta` of the unlabelled objects that it
+        accepts, and rejects at most `beta` of its own. The same space and seed give the same model.
+        A new model becomes the first, and one that is learnt again keeps its place and promise.
+        """
+        name, request = (
+            arguments.checked_model(name),
+            arguments.checked_request(beta, seed, structures),
+        )
+        chosen = choose(self.state, request, name, progress)
+        return _run(steps.PutModel(self.state, name, chosen, name not in self.state.models))
+
     @property
     def approximations(self) -> Approximations:
         return self.state.approximations
@@ -127,7 +162,11 @@ class Space(SetsView):
 
     @property
     def models(self) -> list[str]:
-        return list(self.state.settings.models)
+        return list(self.state.models)
+
+    def definition(self, model: str | None = None) -> dict[str, Any]:
+        """As `put_model` takes it."""
+        return self.state.models[self.approximations.model(model)].definition.as_json()
 
     @property
     def structures(self) -> dict[str, Description]:
@@ -152,9 +191,13 @@ class Space(SetsView):
         """The measures of this structure taken alone."""
         return self.state.structure_measures([one_of("structure", name, self.structures)])[name]
 
-    def evaluate(self) -> Evaluation:
-        """How well each model decides labelled objects that are left out of their own granules."""
-        return evaluate(self.state)
+    def evaluate(self, model: str | None = None, **trials: Any) -> Evaluation:
+        """How well each model decides labelled objects, each without its own label.
+
+        `trials` are other settings for `model`, as for `put_model`, each a value or a list of
+        them. For a learned model, `beta` is the promise. Nothing changes.
+        """
+        return evaluate(self.state, model, arguments.as_settings(trials))
 
     def classify(
         self, structures: Mapping[str, Any], objects: Any = None, model: str | None = None
@@ -169,7 +212,7 @@ class Space(SetsView):
         return classify(self.state, rows, objects, model)
 
     def explain(self, object: Label) -> Explanation:
-        """An object's regions, and each structure's votes with the counts behind them."""
+        """An object's regions and the reasons for them, and each structure's vote."""
         return explain(self.state, object)
 
     def what_if(
@@ -221,7 +264,9 @@ class Space(SetsView):
             return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in shown) + "</tr>"
 
         rows = [row("th", "model", "class", *REGIONS, "roughness")]
-        for model, measures in self.state.measures().items() if self.state.structures else ():
+        for model, measures in self.state.measures().items():
+            if model not in self.state.voting:
+                continue
             for label, values in list(measures["classes"].items())[:_CLASSES_SHOWN]:
                 rows.append(row("td", model, label, *values.values()))
             if (hidden := len(measures["classes"]) - _CLASSES_SHOWN) > 0:

@@ -5,30 +5,29 @@
 - When objects change, only they and those whose votes that flips are decided again.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from stream_app.core.approximation.fold import Fold
+from stream_app.core import track_record
 from stream_app.core.approximation.measures import Measures, measure_models, measure_structure
 from stream_app.core.approximation.sets import Approximations
 from stream_app.core.approximation.verdicts import Verdicts
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.change import Change, SetChange
-from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Positions, united
-from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
+from stream_app.core.definition import Definition
+from stream_app.core.kept_model import KeptModel, tallied
+from stream_app.core.kernels.bits import Positions, united
+from stream_app.core.kernels.flipping import Planes
 from stream_app.core.live_structures import LiveStructures
-from stream_app.core.objects.ids import Members
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.settings import Settings
 from stream_app.core.structure import Structure
 from stream_app.core.table.columns import Column, Reading
+from stream_app.errors import Code, Refusal
 
-_NO_BITS = np.empty(0, np.uint64)
 # Past this share of the objects, folding whole words is quicker than deciding them one by one.
 _SHARE_DECIDED_ALONE = 8
 _ALWAYS_ALONE, _MOST_VOTES = 256, 1 << 24
@@ -36,7 +35,7 @@ _ALWAYS_ALONE, _MOST_VOTES = 256, 1 << 24
 
 @dataclass
 class State:
-    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap.
+    """`models` are in their order; `settings.models` are only those that the space began with.
 
     `put_away` names the columns that the space has, but that their keeper has taken from `columns`.
     """
@@ -44,8 +43,7 @@ class State:
     settings: Settings
     population: Population
     structures: dict[str, Structure]
-    fold: Fold
-    sizes: dict[str, NDArray[np.int64]]
+    models: dict[str, KeptModel]
     columns: dict[str, Column] = field(default_factory=dict)
     put_away: set[str] = field(default_factory=set)
     live: LiveStructures | None = field(default=None, init=False)
@@ -56,10 +54,11 @@ class State:
 
     @classmethod
     def empty(cls, settings: Settings, population: Population) -> "State":
-        classes = len(population.classes)
-        fold = Fold.empty(settings.models, classes, len(population.present))
-        sizes = {model: np.zeros((3, classes), np.int64) for model in settings.models}
-        return cls(settings, population, {}, fold, sizes)
+        models = {
+            name: KeptModel(name, Definition.model_construct(kind=name), settings, population)
+            for name in settings.models
+        }
+        return cls(settings, population, {}, models)
 
     @cached_property
     def rule(self) -> Rule:
@@ -72,14 +71,32 @@ class State:
         for each in self.structures.values():
             for name, stored in zip(each.description["columns"], each.columns, strict=True):
                 found[stored] = found.get(stored, frozenset()) | {each.relation.reading(name)}
+        for model in self.models.values():
+            # A learned model can read anything, and keeps a column that has lost its structures.
+            for name in model.ensemble.columns if model.ensemble else ():
+                found.setdefault(name, frozenset(["values"]))
         return found
 
     @property
+    def voting(self) -> list[str]:
+        """The models that have a structure."""
+        return [name for name, model in self.models.items() if model.fold.structures]
+
+    @property
     def approximations(self) -> Approximations:
-        return Approximations.of(self.population, self.fold.sets, bool(self.structures))
+        sets = {name: model.fold.sets for name, model in self.models.items()}
+        return Approximations.of(self.population, sets, self.voting)
 
     def has_column(self, name: str) -> bool:
         return name in self.columns or name in self.put_away
+
+    def sharing_model(self, name: str | None) -> KeptModel:
+        """One that takes the space's structures: by default, the first such."""
+        model = self.models[self.approximations.model(name)]
+        if model.ensemble and (name or not self._sharing()):
+            own = f"{model.name} has structures of its own, which do not depend on the space's"
+            raise Refusal(Code.INVALID, f"{own}; ask this of another model")
+        return self._sharing()[0] if model.ensemble else model
 
     def columns_of(self, structure: Structure) -> list[Column]:
         return [self.columns[name] for name in structure.columns]
@@ -88,17 +105,16 @@ class State:
         names = structure.description["columns"]
         return structure.granules.conditions(names, self.columns_of(structure), granules)
 
-    def verdicts(self, structure: Structure) -> Verdicts:
-        return structure.verdicts(self.population.classes, self.rule)
+    def verdicts(self, structure: Structure, rule: Rule | None = None) -> Verdicts:
+        return structure.verdicts(self.population.classes, rule or self.rule)
 
-    def votes(self, structure: Structure) -> Bits:
-        """Bits by side, class and word."""
-        return self.verdicts(structure).spread(structure.granules.codes, self.population.present)
+    def cast(self, structure: Structure, rule: Rule) -> Planes:
+        verdicts = self.verdicts(structure, rule)
+        return verdicts.cast(structure.granules.codes, self.population.present)
 
     def measures(self) -> dict[str, Measures]:
-        population = self.population
-        sizes = {model: rows.tolist() for model, rows in self.sizes.items()}
-        return measure_models(population.classes, sizes, population.count, self.fold.structures)
+        sizes = {name: model.sizes.tolist() for name, model in self.models.items()}
+        return measure_models(self.population.classes, sizes, self.population.count, self.voting)
 
     def structure_measures(self, names: list[str]) -> dict[str, Measures]:
         classes, objects = self.population.classes, self.population.count
@@ -108,28 +124,43 @@ class State:
 
     def add(self, name: str, structure: Structure, columns: Mapping[str, Column]) -> Change:
         """`columns` are those that it brings anew, or needs in another form."""
-        before, changes = dict(self.fold.sets), list[SetChange]()
-        flips = self.fold.include(self._cast(structure))
+        changes = [
+            change
+            for model, votes in self._votes_for(self.models.values(), structure)
+            for change in model.include(votes)
+        ]
         self.restructure({name: structure}, columns)
-        self.fold.settle(self.population.present)
-        for model, sets in self.fold.sets.items():
-            if moved := flips[model]:
-                recount(sets, moved[0].rows, moved[1].rows, self.sizes[model])
-                changes += self._movements(model, moved)
-            else:
-                self.sizes[model] = set_sizes(sets)
-                changes += self._differences(model, before[model], sets)
+        self._size_up([name])
+        changes += self._refold(self._following(columns))
         return Change(changes, self.measures(), self.structure_measures([name]), judged=[name])
 
     def replace(self, structures: dict[str, Structure], columns: Mapping[str, Column]) -> Change:
         """The others of these structures follow columns that the first overwrites."""
         self.restructure(structures, columns)
-        changes, names = self._refold(self.population.classes), list(structures)
+        names = list(structures)
+        self._size_up(names)
+        changes = self._refold([*self._sharing(), *self._following(columns)])
         return Change(changes, self.measures(), self.structure_measures(names), judged=names)
 
     def remove(self, name: str) -> Change:
         del self.structures[name]
         return self.replace({}, {})
+
+    def put_model(self, model: KeptModel, first: bool) -> Change:
+        earlier, changes = self.models.get(model.name, model), []
+        is_new = self.models.get(model.name) is not model
+        self.models = ({model.name: model} if first else {}) | self.models | {model.name: model}
+        if is_new:
+            model.fold.sets = earlier.fold.sets
+            self.restructure({}, {})
+            changes = self._refold([model])
+        return Change(changes, self.measures())
+
+    def remove_model(self, name: str) -> Change:
+        model = self.models.pop(name)
+        self.restructure({}, {})
+        emptied = model.settle(model.start_again())
+        return Change(list(emptied), self.measures())
 
     def restructure(self, structures: dict[str, Structure], columns: Mapping[str, Column]) -> None:
         """It leaves the sets alone."""
@@ -143,44 +174,84 @@ class State:
 
     def expect_moves(self, objects: int, adds_classes: bool) -> None:
         """Called before any object or value changes."""
-        is_few = objects <= self._most_alone() and objects * len(self.structures) <= _MOST_VOTES
+        is_few = objects <= self._most_alone() and not adds_classes
+        for model in self.models.values():
+            if is_few and model.ensemble and objects * model.fold.structures <= _MOST_VOTES:
+                model.go_live(self.columns)
+            else:
+                model.live = None
         if self.live and self.live.is_wasteful:
             self.live = None
             for structure in self.structures.values():
                 if not structure.relation.overlaps:
                     structure.granulate(self.columns_of(structure), self.population)
-        if adds_classes or not is_few:
+        if not is_few or objects * len(self.structures) > _MOST_VOTES:
             self.live = None
             return
-        self.live = self.live or LiveStructures(self.population, [self.rule])
+        if not self.live:
+            rules = dict.fromkeys([self.rule, *(model.rule for model in self._sharing())])
+            self.live = LiveStructures(self.population, list(rules))
         self.live.include(self.structures)
 
     def follow(self, move: Move, written: set[str], classes_before: list[str]) -> Change:
         """Follow objects whose labels and `written` columns have changed, or that come or go."""
-        self.fold.widen(len(self.population.present))
+        population, most = self.population, self._most_alone() - len(move.positions)
         are_relabelled = move.before.tobytes() != move.after.tobytes()
+        if are_relabelled:
+            self._score(move)
+        for model in self.models.values():
+            model.fold.widen(len(population.present))
         touched: dict[str, list[Column] | None] = {}
         for name, structure in self.structures.items():
             if not written.isdisjoint(structure.columns):
                 touched[name] = self.columns_of(structure)
             elif are_relabelled:
                 touched[name] = None
-        if self.live is None or 0 in self.population.sizes[1:].tolist():
-            return self._follow_afresh(move, touched, classes_before)
-        others = self.live.follow(move, touched, self._most_alone() - len(move.positions))
-        if others is None:
-            return Change(self._refold(classes_before), self.measures(), judged=list(touched))
-        positions = united(move.positions, others)
-        changes = list(self._decide_again(positions))
-        return Change(changes, self.measures(), judged=list(touched), revoted=positions)
+        if self.live is None or 0 in population.sizes[1:].tolist():
+            judged, others = self._follow_afresh(move, touched, classes_before), None
+        else:
+            judged, others = list(touched), self.live.follow(move, touched, most)
+        positions = None if others is None else united(move.positions, others)
+        changes = [] if positions is None else self._decide_again(positions)
+        afresh = self._sharing() if positions is None else []
+        following = self._following(written)
+        for model in self.models.values():
+            if model in following or (model.ensemble and are_relabelled):
+                model.live = model.live if population.classes == classes_before else None
+                moved = model.follow(move, self.columns if model in following else None, most)
+                changes += moved or ()
+                afresh += [model] * (moved is None)
+        changes += self._refold(afresh, classes_before)
+        return Change(
+            changes, self.measures(), judged=judged, revoted=None if afresh else positions
+        )
+
+    def _sharing(self) -> list[KeptModel]:
+        """The models that take the space's structures."""
+        return [model for model in self.models.values() if not model.ensemble]
+
+    def _following(self, columns: Iterable[str]) -> list[KeptModel]:
+        """The learned models that use any of these."""
+        return [
+            model
+            for model in self.models.values()
+            if model.ensemble and not set(model.ensemble.columns).isdisjoint(columns)
+        ]
 
     def _most_alone(self) -> int:
         most = max(_ALWAYS_ALONE, self.population.room // _SHARE_DECIDED_ALONE)
         return min(most, _MOST_VOTES // len(self.population.sizes))
 
+    def _score(self, move: Move) -> None:
+        if len(rows := ((move.before == 0) & (move.after > 0)).nonzero()[0]):
+            arrived = self.population.classes, move.positions[rows], move.after[rows]
+            for model in map(self.models.__getitem__, self.voting):
+                track_record.score(model.record, model.fold.sets, *arrived)
+
     def _follow_afresh(
         self, move: Move, touched: Mapping[str, list[Column] | None], classes_before: list[str]
-    ) -> Change:
+    ) -> list[str]:
+        """Return the structures that were judged again."""
         population, judged, self.live = self.population, list(touched), None
         for name, columns in touched.items():
             self.structures[name].follow_afresh(move, columns, population)
@@ -189,70 +260,43 @@ class State:
             judged = list(self.structures)
             for structure in self.structures.values():
                 structure.relabel(new_label)
-        return Change(self._refold(classes_before), self.measures(), judged=judged)
+        self._size_up(judged)
+        return judged
 
-    def _decide_again(self, positions: Positions) -> Iterator[SetChange]:
-        classes, words = len(self.population.classes), -(-len(positions) // WORD)
-        votes = np.zeros((2, classes + 1, words * WORD), np.uint16)
+    def _size_up(self, structures: list[str]) -> None:
+        """A structure's own sizes come with its votes under the space's rule, if any model asks."""
+        if all(model.rule != self.rule for model in self._sharing()):
+            for name in structures:
+                self.verdicts(self.structures[name])
+
+    def _decide_again(self, positions: Positions) -> list[SetChange]:
         assert self.live
-        self.live.tally(positions, self.rule, votes)
-        revised = self.fold.revise(positions, votes, self.population.present, self.sizes)
-        for model, before, after in revised:
-            yield from self._differences(model, before, after, positions)
-
-    def _refold(self, classes_before: list[str]) -> list[SetChange]:
-        population = self.population
-        # The old tally is the largest array by far, and is not needed again.
-        before, self.fold.tally = self.fold.sets, None
-        self.fold = Fold.empty(before, len(population.classes), len(population.present))
-        for structure in self.structures.values():
-            self.fold.include(self._cast(structure))
-        self.fold.settle(population.present)
-        changes: list[SetChange] = []
-        for model, after in self.fold.sets.items():
-            self.sizes[model] = set_sizes(after)
-            changes += self._differences(model, before[model], after, None, classes_before)
+        changes, classes, votes = list[SetChange](), len(self.population.classes), {}
+        for model in self._sharing():
+            if model.rule not in votes:
+                tally = partial(self.live.tally, positions, model.rule)
+                votes[model.rule] = tallied(len(positions), classes, tally)
+            changes += model.revise(positions, votes[model.rule])
         return changes
 
-    def _cast(self, structure: Structure) -> Planes:
-        return self.verdicts(structure).cast(structure.granules.codes, self.population.present)
+    def _refold(
+        self, models: list[KeptModel], classes_before: list[str] | None = None
+    ) -> list[SetChange]:
+        before = [model.start_again() for model in models]
+        for structure in self.structures.values() if any(not m.ensemble for m in models) else ():
+            for model, votes in self._votes_for(models, structure):
+                model.fold.include(votes)
+        changes: list[SetChange] = []
+        for model, sets in zip(models, before, strict=True):
+            if model.ensemble:
+                model.fold_ensemble(self.columns)
+            changes += model.settle(sets, classes_before)
+        return changes
 
-    def _movements(self, model: str, moves: list[Flips]) -> Iterator[SetChange]:
-        ids, sizes = self.population.ids, self.sizes[model].tolist()
-        nobody, rows = Members(ids, _NO_BITS), [moved.rows.tolist() for moved in moves]
-        for index, label in enumerate(self.population.classes):
-            for side, moved in enumerate(moves):
-                if rows[side][index] != NOBODY:
-                    members = Members(ids, moved.bits[rows[side][index]])
-                    both = (members, nobody) if moved.entered else (nobody, members)
-                    yield SetChange(model, label, SIDES[side], *both, sizes[side][index])
-
-    def _differences(
-        self,
-        model: str,
-        before: Bits,
-        after: Bits,
-        among: Positions | None = None,
-        classes_before: list[str] | None = None,
-    ) -> Iterator[SetChange]:
-        """A class that is new had empty sets, and one that is gone has them now."""
-        ids, classes = self.population.ids, self.population.classes
-        labels, sizes = classes, self.sizes[model]
-        if classes_before is not None and classes_before != classes:
-            labels = list(dict.fromkeys([*classes, *classes_before]))
-            before = _by_class(before, classes_before, labels)
-            after = _by_class(after, classes, labels)
-        for index, side in zip(*(before != after).any(axis=2).T.nonzero(), strict=True):
-            was, now = before[side, index], after[side, index]
-            added, removed = Members(ids, now & ~was, among), Members(ids, was & ~now, among)
-            size = sizes.item(side, index) if index < len(classes) else 0
-            yield SetChange(model, labels[index], SIDES[side], added, removed, size)
-
-
-def _by_class(sets: Bits, classes: list[str], wanted: list[str]) -> Bits:
-    if classes == wanted:
-        return sets
-    index_of = {label: index for index, label in enumerate(wanted)}
-    ordered = np.zeros((2, len(wanted), sets.shape[2]), np.uint64)
-    ordered[:, [index_of[label] for label in classes]] = sets
-    return ordered
+    def _votes_for(
+        self, models: Iterable[KeptModel], structure: Structure
+    ) -> list[tuple[KeptModel, Planes]]:
+        """For those that take the structure. It votes once under each rule."""
+        sharing = [model for model in models if not model.ensemble]
+        votes = {rule: self.cast(structure, rule) for rule in {model.rule for model in sharing}}
+        return [(model, votes[model.rule]) for model in sharing]

@@ -12,6 +12,7 @@ incremental path, so that a fault in either shows as a difference between them.
     tolerance    granules under paper 2's relation, by comparing all pairs
     votes        one structure's lower and upper votes, and the measures
     approximate  the models
+    learned      a learned model's own structures, and its leads
 """
 
 from stream_app.naca.approximate import Result, approximate, pending_comparisons

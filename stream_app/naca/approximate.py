@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -19,7 +20,10 @@ class Result:
 
 def pending_comparisons(ledger: Ledger) -> int:
     """The tolerance comparisons that the next `approximate` will make."""
-    return sum(map(ledger.pending_comparisons, ledger.table.uses))
+    sharing = (each for each in ledger.models.values() if each["kind"] != "learned")
+    decisions = {each.thresholds: each for each in map(ledger.decision_under, [{}, *sharing])}
+    pending = product(ledger.table.uses, decisions.values())
+    return sum(ledger.pending_comparisons(name, decision) for name, decision in pending)
 
 
 def approximate(ledger: Ledger, progress: Callable[[int], None] | None = None) -> Result:
@@ -36,11 +40,16 @@ def approximate(ledger: Ledger, progress: Callable[[int], None] | None = None) -
             progress(done)
 
     decision = ledger.decision
-    votes = {name: ledger.votes(name, advance) for name in ledger.table.uses}
-    result = Result({}, {}, {name: structure.measures for name, structure in votes.items()})
-    for model in ledger.models:
-        if votes:
-            sets = _combine(model, list(votes.values()))
+    alone = {name: ledger.votes(name, decision, advance).measures for name in ledger.table.uses}
+    result = Result({}, {}, alone)
+    for model, definition in ledger.models.items():
+        own = ledger.decision_under(definition)
+        if definition["kind"] == "learned":
+            sets = ledger.learned_sets(model)
+            result.models[model] = sets.measures
+        elif alone:
+            votes = [ledger.votes(name, own, advance) for name in alone]
+            sets = _combine(definition["kind"], votes)
             result.models[model] = sets.measures
         else:
             sets = Approximation(decision, decision.no_sets(), decision.no_sets())

@@ -4,6 +4,7 @@ A command is only noted, at the cost of its own size. Nothing is counted until v
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from stream_app.errors import DamagedLog, quoted
 from stream_app.naca import cells
 from stream_app.naca.cells import Column
 from stream_app.naca.columns import NOWHERE, Positions, StoredColumn, plain
+from stream_app.naca.learned import by_lead
 from stream_app.naca.objects import Objects, as_ids
 from stream_app.naca.partitions import Equivalence
 from stream_app.naca.table import Table
 from stream_app.naca.tolerance import Tolerance
-from stream_app.naca.votes import Approximation, Decision, Relation
+from stream_app.naca.votes import Approximation, Decision, Relation, Thresholds
 
 _RELATIONS: dict[str, Callable[[Mapping[str, Any]], Relation]] = {
     "equivalence": Equivalence,
@@ -35,16 +37,17 @@ class Ledger:
         min_support: int,
         models: Sequence[str],
     ) -> None:
-        self.models = list(models)
+        self.models: dict[str, Mapping[str, Any]] = {name: {"kind": name} for name in models}
         numbers = np.arange(1, len(decision) + 1)
         self.objects = Objects(pa.array(numbers) if objects is None else objects)
         self.table = Table(self.objects)
-        self._beta = cells.exact(beta)
+        self._beta = beta
         self._min_support = min_support
         self._labels = StoredColumn(plain(decision))
         self._relations: dict[str, Relation] = {}
         self._decision: Decision | None = None
-        self._votes: dict[str, Approximation] = {}
+        self._votes: dict[str, dict[Thresholds, Approximation]] = {}
+        self._learned: dict[str, Approximation] = {}
 
     def add_structure(
         self,
@@ -55,7 +58,8 @@ class Ledger:
     ) -> None:
         """`relation` is explicit, and for bins gives `edges` by column."""
         if isinstance(columns, Mapping):
-            self.table.bring(name, self._by_position(columns, objects))
+            if self.table.bring(name, self._by_position(columns, objects)):
+                self._learned.clear()
         else:
             self.table.follow(name, columns)
         self._relations[name] = _RELATIONS[relation["kind"]](relation)
@@ -78,6 +82,21 @@ class Ledger:
         self.table.release(name)
         del self._relations[name]
         self._votes.pop(name, None)
+
+    def put_model(self, name: str, definition: Mapping[str, Any], first: bool) -> None:
+        """`definition` has only the fields that were given."""
+        earlier = self.models.get(name)
+        if definition or not (first and earlier):
+            self.models[name] = {"kind": earlier["kind"] if earlier else name, **definition}
+            structures = definition.get("structures", ())
+            self.table.keep(name, {n for each in structures for by in each.values() for n in by})
+            self._learned.pop(name, None)
+        if first:
+            self.models = {name: self.models[name]} | self.models
+
+    def remove_model(self, name: str) -> None:
+        del self.models[name]
+        self.table.keep(name, set())
 
     def upsert(
         self,
@@ -130,26 +149,53 @@ class Ledger:
             indices = np.array([index_of.get(name, len(classes)) for name in names], np.int64)
             labels = cells.compact(indices, len(classes)).take(codes)
             labels[~present] = len(classes)
-            self._decision = Decision(classes, labels, present, self._beta, self._min_support)
+            self._decision = Decision(classes, labels, present, self._thresholds({}, classes))
         return self._decision
 
-    def votes(self, name: str, advance: Callable[[int], None]) -> Approximation:
+    def decision_under(self, definition: Mapping[str, Any]) -> Decision:
+        thresholds = self._thresholds(definition, self.decision.classes)
+        is_usual = thresholds == self.decision.thresholds
+        return self.decision if is_usual else replace(self.decision, thresholds=thresholds)
+
+    def votes(self, name: str, decision: Decision, advance: Callable[[int], None]) -> Approximation:
         """A structure's votes, which are kept until the objects, labels or values change."""
-        if name not in self._votes:
+        kept = self._votes.setdefault(name, {})
+        if decision.thresholds not in kept:
             stored = self.table.uses[name].stored
             columns = {column: self.table.cells(stored[column]) for column in stored}
-            self._votes[name] = self._relations[name].votes(columns, self.decision, advance)
-        return self._votes[name]
+            kept[decision.thresholds] = self._relations[name].votes(columns, decision, advance)
+        return kept[decision.thresholds]
 
-    def pending_comparisons(self, name: str) -> int:
-        width = 0 if name in self._votes else len(self.table.uses[name].stored)
-        return width and width * self._relations[name].comparisons(self.decision)
+    def learned_sets(self, model: str) -> Approximation:
+        """They are kept in the same way."""
+        if model not in self._learned:
+            decision = self.decision_under(definition := self.models[model])
+            self._learned[model] = by_lead(definition, self.table.cells, decision)
+        return self._learned[model]
+
+    def pending_comparisons(self, name: str, decision: Decision) -> int:
+        is_kept = decision.thresholds in self._votes.get(name, ())
+        width = 0 if is_kept else len(self.table.uses[name].stored)
+        return width and width * self._relations[name].comparisons(decision)
+
+    def _thresholds(self, definition: Mapping[str, Any], classes: list[str]) -> Thresholds:
+        """A side's own beta goes before the model's, and that before the space's."""
+
+        def betas(side: str) -> tuple[float, ...]:
+            chosen = dict.fromkeys(classes, self._beta)
+            for given in (definition.get("beta", {}), definition.get(side, {})):
+                chosen |= given if isinstance(given, Mapping) else dict.fromkeys(classes, given)
+            return tuple(map(chosen.__getitem__, classes))
+
+        min_support = definition.get("min_support", self._min_support)
+        return Thresholds(betas("lower_beta"), betas("upper_beta"), min_support)
 
     def _admit(self, ids: list[str], remove: Column) -> list[int]:
         """Let objects join and leave. Return each row's position, or NOWHERE if it is undone."""
         objects, position_of = self.objects, self.objects.position_of
         self._decision = None
         self._votes.clear()
+        self._learned.clear()
         removed_in = {ids[row]: row for row, flag in enumerate(cells.python_cells(remove)) if flag}
         blanked = [position_of[id] for id in removed_in if id in position_of]
         for column in (self._labels, *self.table.columns.values()) if blanked else ():

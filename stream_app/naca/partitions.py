@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,40 +28,51 @@ class Equivalence(Relation):
     def votes(
         self, columns: Mapping[str, Column], decision: Decision, advance: Callable[[int], None]
     ) -> Approximation:
-        granule_of, granule_count = self._granules(columns)
+        granule_of, granule_count = joint_codes(self._codes(*named) for named in columns.items())
         evidence = decision if self._missing_is_value else _without_gaps(decision, columns)
-        classes, granules, members = _class_members(granule_of, granule_count, evidence)
-        labelled = np.bincount(granules, members, granule_count).astype(np.int64)
-        lower, upper = decision.vote(members, labelled[granules])
-
-        # One set for each class's lower votes, one for its upper votes, and one for the granules
-        # that know nothing, whose upper votes go even to classes with no member in them.
-        class_count = len(decision.classes)
-        ignorant = np.flatnonzero(decision.knows_nothing(labelled))
-        rows = [classes[lower], class_count + classes[upper]]
-        rows.append(np.full(len(ignorant), 2 * class_count))
-        voters = [granules[lower], granules[upper], ignorant]
-        sets = np.zeros((2 * class_count + 1, len(decision.everyone)), np.uint8)
-        _mark_members(sets, np.concatenate(rows), np.concatenate(voters), granule_of, granule_count)
-        if sets[-1].any():
-            sets[class_count:-1] |= sets[-1].copy()
-        sets &= decision.everyone
-        return Approximation(decision, sets[:class_count], sets[class_count:-1])
-
-    def _granules(self, columns: Mapping[str, Column]) -> tuple[Integers, int]:
-        """Each position's granule, and a bound on the granule numbers."""
-        (granule_of, count), *others = (self._codes(*named) for named in columns.items())
-        for codes, code_count in others:
-            pairs = granule_of.astype(np.int64) * code_count + codes.astype(np.int64)
-            granule_of, values = cells.encode(pa.array(pairs))
-            count = len(values)
-        return granule_of, count
+        return partition_votes(granule_of, granule_count, evidence)
 
     def _codes(self, name: str, column: Column) -> tuple[Integers, int]:
         if name in self._edges:
             return bin_of(column, self._edges[name]), len(self._edges[name]) + 2
         codes, values = cells.encode(column)
         return codes, len(values)
+
+
+def joint_codes(columns: Iterable[tuple[Integers, int]]) -> tuple[Integers, int]:
+    """Each position's granule and a bound on their numbers, from the same of each column."""
+    (granule_of, count), *others = columns
+    for codes, code_count in others:
+        if count * code_count >= 2**63:
+            granule_of, count = _numbered(granule_of)
+        granule_of = granule_of.astype(np.int64) * code_count + codes.astype(np.int64)
+        count *= code_count
+    return _numbered(granule_of) if others else (granule_of, count)
+
+
+def _numbered(numbers: Integers) -> tuple[Integers, int]:
+    encoded = pa.array(numbers).dictionary_encode()
+    return encoded.indices.to_numpy(), len(encoded.dictionary)
+
+
+def partition_votes(granule_of: Integers, granule_count: int, decision: Decision) -> Approximation:
+    classes, granules, members = _class_members(granule_of, granule_count, decision)
+    labelled = np.bincount(granules, members, granule_count).astype(np.int64)
+    lower, upper = decision.vote(members, labelled[granules], classes)
+
+    # One set for each class's lower votes, one for its upper votes, and one for the granules
+    # that know nothing, whose upper votes go even to classes with no member in them.
+    class_count = len(decision.classes)
+    ignorant = np.flatnonzero(decision.knows_nothing(labelled))
+    rows = [classes[lower], class_count + classes[upper]]
+    rows.append(np.full(len(ignorant), 2 * class_count))
+    voters = [granules[lower], granules[upper], ignorant]
+    sets = np.zeros((2 * class_count + 1, len(decision.everyone)), np.uint8)
+    _mark_members(sets, np.concatenate(rows), np.concatenate(voters), granule_of, granule_count)
+    if sets[-1].any():
+        sets[class_count:-1] |= sets[-1].copy()
+    sets &= decision.everyone
+    return Approximation(decision, sets[:class_count], sets[class_count:-1])
 
 
 def _without_gaps(decision: Decision, columns: Mapping[str, Column]) -> Decision:

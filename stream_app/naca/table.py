@@ -1,6 +1,6 @@
 """The stored columns: which structures use each, and the name under which it is kept."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Table:
         self._objects = objects
         self.columns: dict[str, StoredColumn] = {}
         self.uses: dict[str, Use] = {}  # by structure
+        self._kept: dict[str, set[str]] = {}  # by learned model
 
     def cells(self, name: str) -> Column:
         return self.columns[name].cells(self._objects.size)
@@ -36,22 +37,32 @@ class Table:
             raise DamagedLog(f"The log follows column {quoted(name)}, which does not exist.")
         self._set_use(structure, Use({name: name for name in names}, follows=True))
 
-    def bring(self, structure: str, columns: Mapping[str, Column]) -> None:
-        """`columns` are plain, and by position."""
+    def keep(self, model: str, names: set[str]) -> None:
+        for name in names - self.columns.keys():
+            raise DamagedLog(f"The log follows column {quoted(name)}, which does not exist.")
+        before, self._kept[model] = self._kept.get(model, set()), names
+        self._drop_unused(before)
+
+    def bring(self, structure: str, columns: Mapping[str, Column]) -> bool:
+        """`columns` are plain, and by position. Return whether they overwrote any."""
+        overwrote = False
         before = self.uses.get(structure, Use({}, follows=False))
         stored: dict[str, str] = {}
         for column, cells in columns.items():
             name = before.stored.get(column, column)
             if name not in self.columns or not self.holds(name, self._of_present(cells)):
                 its_own = name in before.stored.values() and self._bringers(name) <= {structure}
-                if name in self.columns and (not its_own or name in stored.values()):
+                is_free = its_own or not self._is_used(name)
+                if name in self.columns and (not is_free or name in stored.values()):
                     name = _free_name(structure, column, self.columns)
+                overwrote |= name in self.columns
                 self.columns[name] = StoredColumn(cells)
             stored[column] = name
         self._set_use(structure, Use(stored, follows=False))
+        return overwrote
 
     def release(self, structure: str) -> None:
-        self._drop_unused(self.uses.pop(structure))
+        self._drop_unused(self.uses.pop(structure).stored.values())
 
     def split(
         self, given: Mapping[str, Mapping[str, Column]]
@@ -88,11 +99,14 @@ class Table:
     def _set_use(self, structure: str, use: Use) -> None:
         before, self.uses[structure] = self.uses.get(structure), use
         if before:
-            self._drop_unused(before)
+            self._drop_unused(before.stored.values())
 
-    def _drop_unused(self, ended: Use) -> None:
-        for name in set(ended.stored.values()):
-            if not any(name in use.stored.values() for use in self.uses.values()):
+    def _is_used(self, name: str) -> bool:
+        return any(name in use.stored.values() for use in self.uses.values())
+
+    def _drop_unused(self, names: Iterable[str]) -> None:
+        for name in set(names):
+            if not (self._is_used(name) or any(name in kept for kept in self._kept.values())):
                 del self.columns[name]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Protocol, TypeAlias, TypedDict
+from typing import NamedTuple, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.naca.cells import Column, Flags, Integers
+from stream_app.naca.cells import Column, Flags, Integers, exact
 
 Bits: TypeAlias = NDArray[np.uint8]
 
@@ -34,6 +34,14 @@ def floor_of_share(share: Fraction, sizes: Integers) -> Integers:
     return np.asarray(wide * share.numerator // share.denominator, np.int64)
 
 
+class Thresholds(NamedTuple):
+    """The betas go by class."""
+
+    lower_betas: tuple[float, ...]
+    upper_betas: tuple[float, ...]
+    min_support: int
+
+
 @dataclass(frozen=True)
 class Decision:
     """The objects as they stand, and the rule by which a granule votes."""
@@ -41,8 +49,7 @@ class Decision:
     classes: list[str]
     labels: Integers  # by position: an index into classes, or len(classes) if there is no label
     present: Flags
-    beta: Fraction
-    min_support: int
+    thresholds: Thresholds
 
     @cached_property
     def everyone(self) -> Bits:
@@ -51,17 +58,29 @@ class Decision:
     def no_sets(self) -> Bits:
         return np.zeros((len(self.classes), len(self.everyone)), np.uint8)
 
-    def vote(self, members: Integers, labelled: Integers) -> tuple[Flags, Flags]:
+    def vote(self, members: Integers, labelled: Integers, classes: Integers) -> tuple[Flags, Flags]:
         """The lower and upper vote of granules that hold `members` of a class among `labelled`.
 
-        With p = members / labelled: lower if p >= 1 - beta, upper if p > beta.
+        With p = members / labelled: lower if p >= 1 - its lower beta, upper if p > its upper beta.
         """
-        exceptions = floor_of_share(self.beta, labelled)
+        lower_betas, upper_betas, _ = self.thresholds
+        exceptions = too_few = _floor_by_class(lower_betas, classes, labelled)
+        if upper_betas != lower_betas:
+            too_few = _floor_by_class(upper_betas, classes, labelled)
         ignorant = self.knows_nothing(labelled)
-        return (labelled - members <= exceptions) & ~ignorant, (members > exceptions) | ignorant
+        return (labelled - members <= exceptions) & ~ignorant, (members > too_few) | ignorant
 
     def knows_nothing(self, labelled: Integers) -> Flags:
-        return labelled < self.min_support
+        return labelled < self.thresholds.min_support
+
+
+def _floor_by_class(shares: tuple[float, ...], classes: Integers, sizes: Integers) -> Integers:
+    first, *others = dict.fromkeys(shares) or [0.0]
+    floors = floor_of_share(exact(first), sizes)
+    for share in others:
+        has_it = np.array([each == share for each in shares])[classes]
+        floors = np.where(has_it, floor_of_share(exact(share), sizes), floors)
+    return floors
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from stream_app.contract import commands
 from stream_app.contract.commands import Command
 from stream_app.core import steps
 from stream_app.core.change import Change
+from stream_app.core.definition import Definition
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.settings import Settings
 from stream_app.core.state import State
@@ -63,6 +64,11 @@ def step_for(
             return steps.label_objects(state, list(command.labels), list(command.labels.values()))
         case commands.RemoveObjects():
             return steps.remove_objects(state, command.objects)
+        case commands.PutModel():
+            definition = Definition.in_command(command)
+            return steps.PutModel(state, command.name, definition, command.first)
+        case commands.RemoveModel():
+            return steps.RemoveModel(state, command.name)
 
 
 def columns_needed(command: Command) -> list[str] | None:

@@ -89,7 +89,7 @@ def find(
 
 
 def rows(held: Approximations, model: str, label: str | None, positions: Positions) -> list[Row]:
-    column = None if label is None or not held.has_structures else held.class_index(label)
+    column = None if label is None or model not in held.voting else held.class_index(label)
     sets, names = held.sets[model], [None, *held.classes]
     regions: list[Any] = [None] * len(positions)
     if column is not None:

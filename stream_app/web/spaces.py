@@ -10,6 +10,7 @@ from pydantic import Field
 
 from stream_app.client.reading import TracedExplanation
 from stream_app.contract.outcomes import Changed, Duplicate, Rejected
+from stream_app.core import definition
 from stream_app.service.read.summary import Listing, Summary
 from stream_app.service.reports import Audit
 from stream_app.web import paging
@@ -36,6 +37,10 @@ class ObjectsQuery(AtVersion):
 
 class ExplainQuery(AtVersion):
     object: str
+
+
+class LearnRequest(definition.Request):
+    name: definition.OwnName = Field(default="learned", description="The model's name.")
 
 
 class AuditQuery(Parameters):
@@ -95,6 +100,16 @@ async def audit(shared: Shared, space: SpaceName, query: Annotated[AuditQuery, Q
     """Replay the log through NACA. A difference is an answer, with status 200."""
     options = query.every_version, query.repair, shared.require_running
     return await run_sync(shared.client.audit, space, *options, limiter=shared.heavy_threads)
+
+
+@router.post("/spaces/{space}/learn", response_model=Changed)
+async def learn(shared: Shared, space: SpaceName, request: LearnRequest | None = None) -> Response:
+    """Learn a model from the labels, and answer with the outcome of its `put_model`."""
+    given = dict(request or LearnRequest())
+    job = partial(shared.client.learn, space, **given, progress=shared.require_running)
+    return as_json(
+        (await run_sync(job, limiter=shared.heavy_threads)).model_dump(exclude_unset=True)
+    )
 
 
 @router.post(

@@ -7,7 +7,7 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
@@ -73,8 +73,8 @@ class NewSpaceQuery(TableQuery):
     min_support: int | None = Field(
         default=None, ge=1, description="A granule with fewer labels knows nothing."
     )
-    models: tuple[ModelName, ...] = Field(
-        default=loading.DEFAULT_MODELS, description="optimistic, pessimistic or consensus:θ."
+    models: tuple[ModelName | Literal["learned"], ...] = Field(
+        default=(), description="By default learned, consensus:0.8, optimistic and pessimistic."
     )
     classes: tuple[str, ...] = Field(default=(), description="Allow only these labels.")
 

@@ -101,7 +101,7 @@ def test_parts_fit_a_message_and_fold_to_the_state(shape):
         assert whole["measures"]["structures"] == change.structures
         mirror.apply(whole)
         assert mirror.present == to_bitmap(state.population.present)
-        for model, sides in state.fold.sets.items():
+        for model, sides in state.approximations.sets.items():
             for side, rows in zip(("lower", "upper"), sides, strict=True):
                 for label, bits in zip(state.population.classes, rows, strict=True):
                     assert mirror.sets[model, label, side] == to_bitmap(bits)

@@ -3,7 +3,7 @@
 import json
 
 from stream_app import Space
-from tests.oracle import records_of, same
+from tests.oracle import DEFINITION, records_of, same
 
 TOLERANCE = {
     "kind": "tolerance",
@@ -39,6 +39,10 @@ def run(space, command):
             return space.add_objects(command["objects"], command["decision"], command["structures"])
         case "remove_objects":
             return space.remove_objects(command["objects"])
+        case "put_model":
+            return space.put_model(**_among(command, "name", "first", *DEFINITION))
+        case "remove_model":
+            return space.remove_model(command["name"])
 
 
 def build(commands):

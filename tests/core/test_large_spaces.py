@@ -47,7 +47,9 @@ class Twins:
             assert members.sum() == moved.size
         state = self.space.state
         for (model, label, side), expected in naca.approximate(self.ledger).sets.items():
-            bits = state.fold.sets[model][SIDES.index(side), self.space.classes.index(label)]
+            bits = state.approximations.sets[model][
+                SIDES.index(side), self.space.classes.index(label)
+            ]
             folded = np.packbits(self.folded.get((model, label, side), np.zeros(2 * OBJECTS, bool)))
             for actual in bits.view(np.uint8), folded:
                 assert np.array_equal(actual[: len(expected)], expected), (model, label, side)

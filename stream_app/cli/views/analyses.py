@@ -1,7 +1,6 @@
 """The answers to questions about a space."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from stream_app.cli.terminal import (
 )
 from stream_app.cli.views.changes import plus_minus
 from stream_app.cli.views.summary import best, fit_as_columns
-from stream_app.core.analysis.results import Candidate, Evaluation, Reduct, StructureVote
+from stream_app.core.analysis.results import Candidate, Grounds, Reduct, StructureVote
 from stream_app.errors import quoted
 
 if TYPE_CHECKING:
@@ -26,52 +25,7 @@ if TYPE_CHECKING:
 
     from stream_app.client.reading import TracedExplanation
 
-_CLASSES_SHOWN, _ROWS_SHOWN, _NAMES_IN_A_CELL, _DECISIONS_SHOWN = 12, 40, 4, 1000
-
-
-def print_evaluation(report: Evaluation, by_class: Sequence[str], everything: bool = False) -> None:
-    """`by_class` names the models whose classes are listed too."""
-    labelled, models = counted(report["labelled"], "labelled object"), report["models"]
-    say(text("Evaluation", "bold"), f" of {labelled}, each decided without its own label")
-    rows = [
-        (
-            text(model, "cyan"),
-            result["decided"],
-            percent(result["coverage"]),
-            result["right"],
-            percent(result["accuracy"]),
-        )
-        for model, result in models.items()
-    ]
-    table(["Model", ">Decided", ">Coverage", ">Right", ">Accuracy"], rows)
-    if report["largest_class"] is not None:
-        guess, baseline = quoted(report["largest_class"]), percent(report["baseline"])
-        say(f"Baseline: always guessing {guess} has an accuracy of {baseline}.")
-    for model in by_class if report["labelled"] else ():
-        _print_classes(report, model, everything)
-    advised = defaultdict[str, list[str]](list)
-    for model, result in models.items():
-        if result["advice"]:
-            advised[result["advice"]].append(model)
-    if advised:
-        say()
-    for advice, names in advised.items():
-        say(text(f"{', '.join(names)}: ", "yellow"), _with_flags(advice), hanging=True)
-
-
-def _print_classes(report: Evaluation, model: str, everything: bool) -> None:
-    result, limit = report["models"][model], None if everything else _CLASSES_SHOWN
-    classes = result["classes"]
-    shown = {n: classes[n] for n in best(classes, lambda name: classes[name]["objects"], limit)}
-    heading("By class", f"under {model}")
-    rows = [
-        (label, each["objects"], percent(each["recall"]), percent(each["wrong_reject_rate"]))
-        for label, each in shown.items()
-    ]
-    table(["Class", ">Objects", ">Recall", ">Wrongly rejected"], rows)
-    left_out(len(classes), len(shown), "classes, by size", "evaluate --all shows them all")
-    if reasons := [f"{why} ({count:,})" for why, count in result["abstentions"].items() if count]:
-        say(f"Undecided: {', '.join(reasons)}.")
+_VALUES_SHOWN, _ROWS_SHOWN, _NAMES_IN_A_CELL, _DECISIONS_SHOWN = 8, 40, 4, 1000
 
 
 def decisions_of(rows: "pa.Table") -> list[dict[str, Any]]:
@@ -103,7 +57,7 @@ def print_explanation(why: "TracedExplanation", everything: bool) -> None:
     label = "unlabelled" if why["label"] is None else f"labelled {quoted(why['label'])}"
     place = f" in {quoted(why['space'])} at version {why['version']}, {label}"
     say(text(f"Object {quoted(why['object'])}", "bold"), place)
-    if not why["votes"]:
+    if not (why["votes"] or why["grounds"]):
         say("The space has no structures yet, so the object is in no region.")
         return
     for model, regions in why["regions"].items():
@@ -111,13 +65,36 @@ def print_explanation(why: "TracedExplanation", everything: bool) -> None:
         say()
         verdict = "is undecided" if decision is None else f"decides {quoted(decision)}"
         say(text(model, "cyan"), f" {verdict}")
+        say(f"  {why['reasons'][model]}", hanging=True)
         for region in ("accept", "conflict", "defer", "reject"):
             if labels := [label for label, found in regions.items() if found == region]:
                 say(f"  {region:<12}{_names(labels, everything)}")
         if moved := why["last_moved"].get(model):
             name = "" if moved["name"] is None else f" {quoted(moved['name'])}"
             say(f"  last moved  at version {moved['version']}, by {moved['type']}{name}")
-    _print_votes(why["votes"], list(next(iter(why["regions"].values()))), everything)
+        if model in why["grounds"]:
+            _print_grounds(why["grounds"][model], everything)
+    if why["votes"]:
+        _print_votes(why["votes"], list(next(iter(why["regions"].values()))), everything)
+
+
+def _print_grounds(grounds: Grounds, everything: bool) -> None:
+    conditions = grounds["conditions"]
+    if rows := [(f"  {c['condition']}", c["votes"], percent(c["share"])) for c in conditions]:
+        say()
+        table(["  Condition", ">Votes carried", ">Share of that class"], rows)
+    values = list(grounds["values"].items())[: None if everything else _VALUES_SHOWN]
+    say()
+    cells = [
+        (
+            f"  {name}",
+            "missing" if value is None else str(value),
+            percent(grounds["worth"].get(name)),
+        )
+        for name, value in values
+    ]
+    table(["  Column", "Value", ">Worth to the model"], cells)
+    left_out(len(grounds["values"]), len(values), "columns, by worth")
 
 
 def _print_votes(votes: Sequence[StructureVote], classes: Sequence[str], everything: bool) -> None:
@@ -125,7 +102,7 @@ def _print_votes(votes: Sequence[StructureVote], classes: Sequence[str], everyth
     limit = None if everything else _ROWS_SHOWN
     shown = [by_name[n] for n in best(by_name, lambda n: by_name[n]["lower"] is not None, limit)]
     lower = Counter(vote["lower"] for vote in votes if vote["lower"] is not None)
-    heading("Lower votes:", _tally(lower, everything) or "none")
+    heading("Lower votes of the space's structures:", _tally(lower, everything) or "none")
     if fit_as_columns(classes):
         counts = [f">{label}" for label in classes]
         cells: list[list[Cell]] = [
@@ -230,9 +207,3 @@ def _names(names: Sequence[str], everything: bool) -> str:
 def _tally(counts: Mapping[str, int], everything: bool) -> str:
     largest_first = Counter(counts).most_common()
     return _names([f"{label} ({count:,})" for label, count in largest_first if count], everything)
-
-
-def _with_flags(advice: str) -> str:
-    """The engine's words for a setting, as the option of `load` that sets it."""
-    advice = advice.replace("pairs of columns", "--pairs")
-    return re.sub(r"(fewer|more|lower|higher) (bins|beta|similarity)\b", r"\1 --\2", advice)

@@ -15,10 +15,12 @@ from stream_app.service.ports import Event
 Objects = Sequence[str] | str
 
 _SETS_SHOWN, _IDS_SHOWN = 24, 3
-_STRUCTURE_VERBS = {
-    "add_structure": "added",
-    "replace_structure": "replaced",
-    "remove_structure": "removed",
+_NAMING_DEEDS = {
+    "add_structure": "added structure",
+    "replace_structure": "replaced structure",
+    "remove_structure": "removed structure",
+    "put_model": "put model",
+    "remove_model": "removed model",
 }
 
 
@@ -68,8 +70,8 @@ def print_outcome(outcome: Event, everything: bool = False) -> None:
 
 def _deed(event: Event) -> str:
     kind = event["cause"]["type"]
-    if kind in _STRUCTURE_VERBS:
-        return f"{_STRUCTURE_VERBS[kind]} structure {quoted(event['cause']['name'])}"
+    if kind in _NAMING_DEEDS:
+        return f"{_NAMING_DEEDS[kind]} {quoted(event['cause']['name'])}"
     if kind == "label_objects":
         return "labelled objects"
     if kind == "upsert":

@@ -1,6 +1,6 @@
 """A space at one version."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from stream_app.cli.terminal import Cell, counted, heading, left_out, say, some, table, text
@@ -51,6 +51,30 @@ def print_particulars(summary: Summary) -> None:
         say("; ".join(known), style="dim")
 
 
+def spelled_betas(betas: float | Mapping[str, float]) -> str:
+    if not isinstance(betas, Mapping):
+        return f"{betas:g}"
+    named = [f"{beta:g} for {label}" for label, beta in betas.items()]
+    return some(named, len(named), _CLASSES_AS_COLUMNS)
+
+
+def print_definitions(summary: Summary, models: Sequence[str]) -> None:
+    """Of those that have settings of their own."""
+    for model in models:
+        settings = dict(summary["definitions"][model])
+        facts = [kind] if (kind := settings.pop("kind")) != model else []
+        if "structures" in settings:
+            columns = counted(len(settings["columns"]), "column")
+            facts.append(f"{counted(settings['structures'], 'structure')} of its own on {columns}")
+        if "learning" in settings:
+            facts.append(f"promises beta {spelled_betas(settings['learning']['beta'])}")
+        else:
+            names = "beta", "lower_beta", "upper_beta", "min_support"
+            facts += [f"{n} {spelled_betas(settings[n])}" for n in names if n in settings]
+        if facts:
+            say(f"{model}: {'; '.join(facts)}", style="dim", hanging=True)
+
+
 def classes_to_show(summary: Summary, model: str, everything: bool) -> list[str]:
     measures = summary["models"][model]["classes"]
     limit = None if everything else _CLASSES_SHOWN
@@ -65,6 +89,7 @@ def print_models(summary: Summary, models: Sequence[str], classes: Sequence[str]
         rows += [[f"  {label}", *_regions(measures["classes"][label])] for label in classes]
     say()
     table(["Model, class", *_REGION_HEADERS, ">Dependence"], rows)
+    print_definitions(summary, models)
 
 
 def print_members(snapshot: "Snapshot", models: Sequence[str], classes: Sequence[str]) -> None:

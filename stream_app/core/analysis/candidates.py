@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from stream_app.core.analysis.leave_one_out import LeaveOneOut
+from stream_app.core.analysis.examining import Examiner
+from stream_app.core.analysis.polls import Poll
 from stream_app.core.analysis.results import Candidate
-from stream_app.core.approximation.fold import Fold
 from stream_app.core.approximation.sets import accepted
 from stream_app.core.kernels.bits import size, sizes
 from stream_app.core.limits import LIMITS
@@ -16,11 +16,9 @@ from stream_app.core.steps import PutStructure
 
 def scratch_copy(state: State) -> State:
     """A state that structures can be added to. It shares the objects and the granules."""
-    copies = {model: rows.copy() for model, rows in state.sizes.items()}
+    models = {name: model.copy() for name, model in state.models.items()}
     structures, columns = dict(state.structures), dict(state.columns)
-    return replace(
-        state, structures=structures, columns=columns, fold=state.fold.copy(), sizes=copies
-    )
+    return replace(state, structures=structures, columns=columns, models=models)
 
 
 def rank(
@@ -31,27 +29,26 @@ def rank(
     The stored sets would favour a column that puts each object alone in its granule. A plain
     count of right decisions would favour any column that votes for a dominant class.
     """
-    model = state.approximations.model(model)
-    hidden = LeaveOneOut(state)
+    kept, examiner = state.sharing_model(model), Examiner(state)
+    model, hidden = kept.name, examiner.hidden
     class_sizes = sizes(hidden.own)
     labelled = max(sum(class_sizes), 1)
 
-    def score(fold: Fold) -> tuple[int, int, int]:
+    def score(poll: Poll) -> tuple[int, int, int]:
         """Right and wrong decisions, and `labelled` times the right ones beyond chance."""
-        accept = accepted(fold.sets[model])
+        accept = accepted(poll.settled())
         decided, right = sizes(accept), size(accept & hidden.own)
         by_chance = sum(
             count * members for count, members in zip(decided, class_sizes, strict=True)
         )
         return right, sum(decided) - right, right * labelled - by_chance
 
-    current = hidden.fold([model])
+    (current,) = examiner.polls([kept.definition])
     before, ranked = score(current), []
     for name, step in candidates:
         step.require(LIMITS)
         structure, trial = step.build()[name], current.copy()
-        trial.include(hidden.votes(structure))
-        trial.settle(hidden.labelled)
+        trial.include(hidden.votes(structure.granules, kept.rule))
         right, wrong, gain = (new - old for new, old in zip(score(trial), before, strict=True))
 
         change = scratch_copy(state).add(name, structure, step.columns)

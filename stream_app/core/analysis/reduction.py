@@ -2,20 +2,20 @@
 
 from stream_app.core.analysis.results import Reduct, Significance
 from stream_app.core.approximation.fold import Fold
-from stream_app.core.approximation.models import model_named
+from stream_app.core.kept_model import KeptModel
 from stream_app.core.kernels.bits import LOWER, size, union
 from stream_app.core.state import State
 
 
 def find_reduct(state: State, model: str | None) -> Reduct:
-    model = state.approximations.model(model)
-    trials, names = _Trials(state, model), list(state.structures)
+    kept = state.sharing_model(model)
+    trials, names = _Trials(state, kept), list(state.structures)
     moved = trials.drop_each(names, for_good=False)
     lower_objects = size(union(trials.target))
 
     def worth(name: str) -> tuple[int, int]:
-        lower_votes = sum(state.verdicts(state.structures[name]).sizes[LOWER].tolist())
-        return moved[name], -lower_votes if model_named(model).is_unanimous else lower_votes
+        lower_votes = sum(state.verdicts(state.structures[name], kept.rule).sizes[LOWER].tolist())
+        return moved[name], -lower_votes if kept.fold.model.is_unanimous else lower_votes
 
     # Empty lower sets need no structure at all.
     remaining = sorted(names, key=worth) if lower_objects else []
@@ -28,7 +28,7 @@ def find_reduct(state: State, model: str | None) -> Reduct:
 
     objects = max(state.population.count, 1)
     return Reduct(
-        model=model,
+        model=kept.name,
         lower_objects=lower_objects,
         kept=[name for name in names if name in needed],
         dropped=[name for name in names if name not in needed],
@@ -48,19 +48,19 @@ class _Trials:
     all trials in one half share the fold of the other half. That takes S log S steps.
     """
 
-    def __init__(self, state: State, model: str) -> None:
+    def __init__(self, state: State, model: KeptModel) -> None:
         self._state, self._model = state, model
-        self.target = state.fold.sets[model][LOWER]
+        self.target = model.fold.sets[LOWER]
 
     def drop_each(self, names: list[str], for_good: bool) -> dict[str, int]:
         """How many objects move without each one. `for_good` leaves out those that move none."""
-        nothing = Fold.empty([self._model], *self.target.shape)
+        nothing = Fold.empty(self._model.fold.model, *self.target.shape)
         return self._halve(nothing, names, for_good) if names else {}
 
     def _halve(self, others: Fold, names: list[str], for_good: bool) -> dict[str, int]:
         if len(names) == 1:
             others.settle(self._state.population.present)
-            return {names[0]: size(union(others.sets[self._model][LOWER] ^ self.target))}
+            return {names[0]: size(union(others.sets[LOWER] ^ self.target))}
         first, second = names[: len(names) // 2], names[len(names) // 2 :]
         moved = self._halve(self._including(others.copy(), second), first, for_good)
         staying = [name for name in first if moved[name] or not for_good]
@@ -68,5 +68,5 @@ class _Trials:
 
     def _including(self, fold: Fold, names: list[str]) -> Fold:
         for name in names:
-            fold.include(self._state.votes(self._state.structures[name]))
+            fold.include(self._state.cast(self._state.structures[name], self._model.rule))
         return fold

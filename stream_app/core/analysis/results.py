@@ -1,20 +1,27 @@
 """What the analyses return, as plain JSON. This module loads none of the engine."""
 
+from typing import Any
+
 from typing_extensions import TypedDict
 
 
 class ClassEvaluation(TypedDict):
-    """The shares of a class's objects that it accepts, and that it rejects."""
+    """Of the objects that a class has `accepted`, the share `precision` belong to it. The last two
+    are the shares of its own `objects` that it accepts, and that it rejects.
+    """
 
     objects: int
+    accepted: int
+    precision: float | None
     recall: float
     wrong_reject_rate: float
 
 
-class ModelEvaluation(TypedDict):
-    """`coverage` is decided over labelled, and `accuracy` is right over decided.
+class Scores(TypedDict):
+    """`coverage` is decided over labelled, and `accuracy` is right over decided. Guessing one
+    class for the decided objects has at best the accuracy `baseline`.
 
-    `abstentions` counts the undecided by reason. `advice` is null for a model that works.
+    `abstentions` counts the undecided by reason.
     """
 
     decided: int
@@ -24,18 +31,46 @@ class ModelEvaluation(TypedDict):
     baseline: float | None
     abstentions: dict[str, int]
     classes: dict[str, ClassEvaluation]
+
+
+class TrackScores(TypedDict):
+    """Since the model was put, so many `labels` came for objects that it had already judged."""
+
+    labels: int
+    decided: int
+    right: int
+    rejected: int
+
+
+class ModelEvaluation(Scores):
+    """A learned model has the beta that it `promised`, and each column's share of its `worth`.
+
+    `broken` says which promises no longer hold. `advice` is null if nothing is amiss.
+    """
+
+    works: bool
+    promised: float | dict[str, float] | None
+    broken: list[str]
+    track_record: TrackScores
+    worth: dict[str, float] | None
     advice: str | None
+
+
+class Trial(Scores):
+    settings: dict[str, Any]
 
 
 class Evaluation(TypedDict):
     """Each labelled object, decided without its own label. Always guessing `largest_class`
-    has the accuracy `baseline`, which each model repeats.
+    has the accuracy `baseline`. The `trials` are of other settings for `model`.
     """
 
     labelled: int
     largest_class: str | None
     baseline: float | None
+    model: str
     models: dict[str, ModelEvaluation]
+    trials: list[Trial]
 
 
 class StructureVote(TypedDict):
@@ -52,14 +87,38 @@ class StructureVote(TypedDict):
     alone: bool
 
 
+class Condition(TypedDict):
+    """It carried so many of the leading class's `votes`. That class has this `share` of the
+    labelled objects that meet it.
+    """
+
+    column: str
+    condition: str
+    votes: int
+    share: float
+
+
+class Grounds(TypedDict):
+    """The object's `values` come in the order of their columns' `worth` to the model."""
+
+    values: dict[str, Any]
+    conditions: list[Condition]
+    worth: dict[str, float]
+
+
 class Explanation(TypedDict):
-    """`regions` is by model and class, and `decisions` has the class that each model accepts."""
+    """By model: the class that it accepts, the region and the lower votes by class, the reason in
+    a sentence, and if it is learned, the `grounds`. `votes` are under the space's own settings.
+    """
 
     object: str
     position: int
     label: str | None
     decisions: dict[str, str | None]
     regions: dict[str, dict[str, str]]
+    reasons: dict[str, str]
+    tallies: dict[str, dict[str, int]]
+    grounds: dict[str, Grounds]
     votes: list[StructureVote]
 
 

@@ -1,11 +1,10 @@
-"""The sets of every model, folded from one structure's votes after another."""
+"""A model's sets, folded from one structure's votes after another."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_app.core.approximation.models import model_named
+from stream_app.core.approximation.models import Model
 from stream_app.core.kernels.bits import (
     LOWER,
     UPPER,
@@ -22,20 +21,20 @@ from stream_app.core.kernels.tally import Tally, add_votes
 
 @dataclass
 class Fold:
-    """`sets[model]` holds bits by side, class and word. `tally` exists if a model needs one."""
+    """`sets` holds bits by side, class and word. `tally` exists if the model needs one."""
 
-    sets: dict[str, Bits]
+    model: Model
+    sets: Bits
     tally: Tally | None
     structures: int
 
     @classmethod
-    def empty(cls, models: Iterable[str], classes: int, words: int) -> "Fold":
-        sets = {model: np.zeros((2, classes, words), np.uint64) for model in models}
-        tallies = any(model_named(model).tallies for model in sets)
-        return cls(sets, np.zeros((classes, words * WORD), np.uint16) if tallies else None, 0)
+    def empty(cls, model: Model, classes: int, words: int) -> "Fold":
+        tally = np.zeros((classes, words * WORD), np.uint16) if model.tallies else None
+        return cls(model, np.zeros((2, classes, words), np.uint64), tally, 0)
 
-    def include(self, votes: Planes | Bits) -> dict[str, list[Flips] | None]:
-        """Add a structure's votes by side and class. Say what moved in the models that follow."""
+    def include(self, votes: Planes | Bits) -> list[Flips] | None:
+        """Add a structure's votes by side and class. Say what moved, unless it takes `settle`."""
         if not isinstance(votes, Planes):
             planes = 2 * votes.shape[1]
             votes = Planes(votes.reshape(planes, votes.shape[2]), np.arange(planes))
@@ -44,37 +43,30 @@ class Fold:
         if self.tally is not None:
             add_votes(self.tally, *sides[LOWER])
         self.structures += 1
-        return {m: model_named(m).include(sets, sides, first) for m, sets in self.sets.items()}
+        return self.model.include(self.sets, sides, first)
 
     def settle(self, present: Bits) -> None:
-        """Give the other models new sets."""
-        for model in self.sets if self.structures else ():
-            if self.tally is not None:
-                sets = model_named(model).settle(self.tally, present)
-                self.sets[model] = self.sets[model] if sets is None else sets
+        if self.structures and self.model.tallies and self.tally is not None:
+            self.sets = self.model.settle(self.tally, present)
 
     def copy(self) -> "Fold":
-        sets = {model: sets.copy() for model, sets in self.sets.items()}
-        return Fold(sets, None if self.tally is None else self.tally.copy(), self.structures)
+        tally = None if self.tally is None else self.tally.copy()
+        return replace(self, sets=self.sets.copy(), tally=tally)
 
     def widen(self, words: int) -> None:
-        if next(iter(self.sets.values())).shape[2] == words:
-            return
-        self.sets = {model: widened(sets, words) for model, sets in self.sets.items()}
-        self.tally = None if self.tally is None else widened(self.tally, words * WORD)
+        if self.sets.shape[2] < words:
+            self.sets = widened(self.sets, words)
+            self.tally = None if self.tally is None else widened(self.tally, words * WORD)
 
     def revise(
-        self, positions: Positions, votes: Tally, present: Bits, sizes: Mapping[str, Integers]
-    ) -> Iterator[tuple[str, Bits, Bits]]:
-        """Decide some objects from all their votes, and give each model's bits before and after.
-
-        `votes[side, label, row]` counts them. Label 0 has upper votes that are for every class.
-        """
-        lower, upper = votes[LOWER, 1:], votes[UPPER, 1:] + votes[UPPER, 0]
+        self, positions: Positions, votes: Tally, present: Bits, sizes: Integers
+    ) -> tuple[Bits, Bits]:
+        """Decide some objects from `votes[side, class, row]`. Give their bits before and after."""
         if self.tally is not None:
-            self.tally[:, positions] = lower[:, : len(positions)] * bit_at(present, positions)
-        for model, sets in self.sets.items() if self.structures else ():
-            after = model_named(model).decide(lower, upper, self.structures)
-            before = np.zeros(after.shape, np.uint64)
-            overwrite(sets, positions, present, after, before, sizes[model])
-            yield model, before, after
+            self.tally[:, positions] = votes[LOWER, :, : len(positions)] * bit_at(
+                present, positions
+            )
+        after = self.model.decide(votes[LOWER], votes[UPPER], self.structures)
+        before = np.zeros(after.shape, np.uint64)
+        overwrite(self.sets, positions, present, after, before, sizes)
+        return before, after

@@ -1,6 +1,6 @@
 """The sizes of the four regions, roughness and dependence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from typing_extensions import TypedDict
 
@@ -9,7 +9,7 @@ Sizes = Sequence[Sequence[int]]
 
 
 class ClassMeasures(TypedDict):
-    """Every value is null while the space has no structure."""
+    """Every value is null while the model has no structure."""
 
     accept: int | None
     defer: int | None
@@ -24,10 +24,11 @@ class Measures(TypedDict):
 
 
 def measure_models(
-    classes: Sequence[str], sizes: Mapping[str, Sizes], objects: int, structures: int
+    classes: Sequence[str], sizes: Mapping[str, Sizes], objects: int, voting: Container[str]
 ) -> dict[str, Measures]:
+    """`voting` names the models that have a structure."""
     return {
-        model: _measure(classes, rows, objects) if structures else _unmeasured(classes)
+        model: _measure(classes, rows, objects) if model in voting else _unmeasured(classes)
         for model, rows in sizes.items()
     }
 

@@ -6,6 +6,8 @@ Structure i gives the objects lowᵢ a lower vote for the class, and the objects
     pessimistic    Lower = ⋂ lowᵢ    Upper = ⋃ upᵢ
     consensus:θ    Lower: those with lower votes, at least the share θ of them for this class
                    Upper: those in no other class's Lower
+    learned        Lower = {lead ≥ a}    Upper = {lead ≥ b}, with a > 0 ≥ b recorded for the class.
+                   The lead is the lower votes for it, less the most that any other class has
 
 >>> from stream_app import Space
 >>> models = ["optimistic", "pessimistic", "consensus:0.8"]
@@ -27,6 +29,7 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.core.approximation.theorems import theorem_5, theorem_6, theorem_7, theorem_8
 from stream_app.core.kernels import tally
@@ -51,13 +54,16 @@ class Model(Protocol):
     def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
         """The definition: the sets of some objects, from how many votes each has for each class."""
 
+    def threshold(self, index: int) -> str | None:
+        """In words, what this class needs to accept an object. None if it never does."""
+
     def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips] | None:
         """Take in one more structure's votes, and say what moved. Both go by side."""
         return None
 
-    def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits | None:
-        """New sets from the tally, once for any number of structures."""
-        return None
+    def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits:
+        """If it tallies: new sets, once for any number of structures."""
+        return self.decide(lower_votes, lower_votes, 0) & present
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,9 @@ class _ByTheorems(Model):
     def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
         lower, upper = (structures, 1) if self.is_unanimous else (1, structures)
         return pack(np.array([lower_votes >= lower, upper_votes >= upper]))
+
+    def threshold(self, index: int) -> str:
+        return "every lower vote" if self.is_unanimous else "one lower vote and every upper vote"
 
     def include(self, sets: Bits, votes: list[Planes], first: bool) -> list[Flips]:
         # The first structure's votes become the sets, which are empty until then.
@@ -88,6 +97,9 @@ class _Consensus(Model):
     def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
         return self.settle(lower_votes, ~np.zeros(lower_votes.shape[1] // WORD, np.uint64))
 
+    def threshold(self, index: int) -> str:
+        return f"{float(100 * self.theta):g}% of the lower votes cast"
+
     def settle(self, lower_votes: tally.Tally, present: Bits) -> Bits:
         sets = allocate((2, len(lower_votes), len(present)), np.uint64)
         tally.find_winners(lower_votes, self._dissent, sets[LOWER])
@@ -100,6 +112,40 @@ class _Consensus(Model):
         return tally.dissent(self.theta)
 
 
+@dataclass(frozen=True, eq=False)
+class ByLead(Model):
+    """`least[side, class]` is the least lead of a member."""
+
+    least: NDArray[np.int16]
+    tallies = True
+    strictness = "lead too small", "the labels do not show that such a lead keeps the promise"
+
+    @classmethod
+    def of(cls, thresholds: list[tuple[int | None, int | None]]) -> "ByLead":
+        """By class. None accepts nobody, and rejects nobody."""
+        pairs = [(lower or _NEVER, -_NEVER if up is None else up) for lower, up in thresholds]
+        return cls(np.array(pairs, np.int16).reshape(-1, 2).T.copy())
+
+    def decide(self, lower_votes: tally.Tally, upper_votes: tally.Tally, structures: int) -> Bits:
+        leads = leads_of(lower_votes)
+        return np.array([pack(leads >= least[:, None]) for least in self.least])
+
+    def threshold(self, index: int) -> str | None:
+        return None if (lead := self.least[LOWER, index]) == _NEVER else f"a lead of {lead}"
+
+
+def leads_of(lower_votes: tally.Tally) -> NDArray[np.int16]:
+    """By class and object.
+
+    >>> leads_of(np.array([[7, 4], [2, 4], [1, 0]], np.uint16)).tolist()
+    [[5, 0], [-5, 0], [-6, -4]]
+    """
+    leads = np.empty(lower_votes.shape, np.int16)
+    tally.subtract_rivals(lower_votes, leads, np.zeros((2, lower_votes.shape[-1]), np.uint16))
+    return leads
+
+
+LEARNED, _NEVER = "learned", 2**15 - 1
 _VETO = (
     "ruled out by another structure",
     "one structure that rules a class out is enough to block it",

@@ -1,7 +1,7 @@
 """The lower and upper sets of a space at one version, for reading."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,13 +30,17 @@ def regions_at(sets: Bits, positions: Positions | int) -> NDArray[np.int8]:
 
 
 def accepted(sets: Bits) -> Bits:
-    """By class, the objects in both of its sets. That is their decision.
+    """By class, the objects that it alone accepts. That is their decision.
 
-    No object has two: a lower vote for one class leaves the others a share of at most beta, so the
-    structure that casts it gives them no vote of either kind.
+    Two classes can accept one object only if an upper vote needs less than a lower one leaves over.
     """
     both: Bits = sets[LOWER] & sets[UPPER]
-    return both
+    return both & ~contested(both)
+
+
+def contested(sets: Bits) -> Bits:
+    """The objects in more than one of these sets."""
+    return bits.union(np.bitwise_or.accumulate(sets[:-1]) & sets[1:])
 
 
 def decisions(sets: Bits, classes: list[str], positions: Positions) -> list[str | None]:
@@ -59,7 +63,8 @@ def one_of(kind: str, name: str | None, known: Iterable[str]) -> str:
 class Approximations:
     """`sets[model]` holds bits by side, class and word. The first model is the default.
 
-    `labels` is by position: 0 is unlabelled, and k is `classes[k - 1]`.
+    `labels` is by position: 0 is unlabelled, and k is `classes[k - 1]`. `voting` names the models
+    that have a structure.
     """
 
     ids: Ids
@@ -67,13 +72,11 @@ class Approximations:
     labels: Integers
     classes: list[str]
     sets: dict[str, Bits]
-    has_structures: bool
+    voting: Collection[str]
 
     @classmethod
-    def of(cls, objects: Population, sets: dict[str, Bits], has_structures: bool) -> Self:
-        return cls(
-            objects.ids, objects.present, objects.labels, objects.classes, sets, has_structures
-        )
+    def of(cls, objects: Population, sets: dict[str, Bits], voting: Collection[str]) -> Self:
+        return cls(objects.ids, objects.present, objects.labels, objects.classes, sets, voting)
 
     @property
     def objects(self) -> Members:
@@ -87,20 +90,21 @@ class Approximations:
 
     def members(self, label: str | int, model: str | None, part: str) -> Members:
         """`part` is a side or a region. Without a structure, every part is empty."""
-        lower, upper = self.sets[self.model(model)][:, self.class_index(label)]
+        model = self.model(model)
+        lower, upper = self.sets[model][:, self.class_index(label)]
         if one_of("set or region", part, SIDES + REGIONS) in SIDES:
             return Members(self.ids, (lower if part == "lower" else upper).copy())
         in_lower = lower if part in ("accept", "conflict") else ~lower
         in_upper = upper if part in ("accept", "defer") else ~upper
-        return Members(self.ids, in_lower & in_upper & self.present * self.has_structures)
+        return Members(self.ids, in_lower & in_upper & self.present * (model in self.voting))
 
     def table(self, models: Iterable[str] | None = None, rows: Positions | None = None) -> pa.Table:
         """One row per object, with its region in a column "model/class" for each of both."""
         rows = bits.positions_of(self.present) if rows is None else rows
         columns = {"object": self.ids.take(rows)}
         names = text_of(list(REGIONS)).cast(pa.string())
-        for model in map(self.model, models or self.sets) if self.has_structures else ():
-            for index, label in enumerate(self.classes):
+        for model in map(self.model, models or self.sets):
+            for index, label in enumerate(self.classes if model in self.voting else ()):
                 regions = arrow_of(regions_at(self.sets[model][:, index], rows))
                 columns[f"{model}/{label}"] = pa.DictionaryArray.from_arrays(regions, names)
         return pa.Table.from_arrays(list(columns.values()), list(columns))

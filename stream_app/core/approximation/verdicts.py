@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core.approximation.votes import MIN_SUPPORT, vote
-from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Integers
+from stream_app.core.kernels.bits import LOWER, NOBODY, UPPER, Bits, Flags, Integers
 from stream_app.core.kernels.compiled import kernel, readonly
 from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.kernels.flipping import Planes
@@ -53,6 +53,15 @@ def judge(
     used, rows = sizes.ravel().nonzero()[0], np.full(2 * classes, NOBODY)
     rows[used] = np.arange(len(used))
     return Verdicts(table, sizes, rows, len(used))
+
+
+def judge_one(members: Integers, thresholds: Integers) -> Flags:
+    """The votes, by side and class, of a granule that has so many members of each class."""
+    votes = np.zeros((2, len(members)), np.bool_)
+    votes[UPPER] = (labelled := int(members.sum())) < thresholds[0, MIN_SUPPORT]
+    for index in members.nonzero()[0]:
+        votes[:, index] = vote(int(members[index]), labelled, thresholds[index + 1])
+    return votes
 
 
 @kernel

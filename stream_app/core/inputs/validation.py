@@ -28,6 +28,11 @@ class Strict(BaseModel):
     )
 
 
+def one_or_each(value: object) -> str:
+    """The tag of a setting that is one for all, or one by name."""
+    return BY_COLUMN if isinstance(value, dict) else FOR_ALL
+
+
 def parse(adapter: TypeAdapter[Parsed], value: object) -> Parsed:
     """Validate, or refuse with the first few faults in plain words."""
     try:
@@ -47,7 +52,9 @@ def _describe(fault: Mapping[str, Any]) -> str:
         steps.append(context["discriminator"].strip("'"))
         given = context.get("tag", given)
     place = ".".join(quoted(step, 40).strip("'") for step in steps)
-    if fault["type"] in _REASONS:
+    if fault["type"] == "string_pattern_mismatch" and steps[-1:] in ([], ["name"]):
+        reason = "a model's name has up to 40 letters, digits, dots, hyphens and underscores"
+    elif fault["type"] in _REASONS:
         reason = _REASONS[fault["type"]].format(**context)
     else:
         reason = fault["msg"].removeprefix("Value error, ")[:300]

@@ -38,6 +38,21 @@ def add_votes(tally: Tally, votes: Bits, rows: Integers) -> None:
 
 
 @kernel
+def subtract_rivals(tally: Tally, leads: Integers, largest: Tally) -> None:
+    """Take the most that any other class has off each count. `largest` is two rows of zeros."""
+    first, second = largest[0], largest[1]
+    for votes in tally:
+        for position in range(len(votes)):
+            second[position] = max(second[position], min(first[position], votes[position]))
+            first[position] = max(first[position], votes[position])
+    for index in range(len(tally)):
+        votes, lead = tally[index], leads[index]
+        for position in range(len(votes)):
+            is_first = votes[position] == first[position]
+            lead[position] = votes[position] - (second[position] if is_first else first[position])
+
+
+@kernel
 def _find_winners(
     tally: Tally, dissent: Share, lower: Bits, total: Tally, needed: Tally, wins: Integers
 ) -> None:

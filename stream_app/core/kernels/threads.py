@@ -5,8 +5,9 @@ threads call it at once.
 """
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 STEPS_WORTH_A_THREAD = 20_000
+_MOST_AT_ONCE = 8
 
 
 def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], steps: int) -> list[Result]:
@@ -22,6 +24,20 @@ def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], steps: in
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, tasks))
+
+
+def in_turns(work: Callable[[Task], Result], tasks: Sequence[Task], steps: int) -> Iterator[Result]:
+    """The same for tasks of `steps` cells each, with only a few results held at a time."""
+    if CORES < 2 or steps < STEPS_WORTH_A_THREAD:
+        yield from map(work, tasks)
+        return
+    with ThreadPoolExecutor(min(CORES, _MOST_AT_ONCE)) as pool:
+        pending = deque[Future[Result]]()
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            if len(pending) > min(CORES, _MOST_AT_ONCE):
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
 
 
 def even_slices(total: int, largest: int) -> list[slice]:

@@ -72,9 +72,6 @@ class Relation(Strict):
     """Its fields are those of `relation` in a command."""
 
     overlaps: ClassVar[bool] = False
-    # Advice for making its granules larger, and smaller.
-    coarser: ClassVar[str]
-    finer: ClassVar[str | None] = None
 
     def chosen_for(self, columns: Columns) -> "Relation":
         """As it is recorded: with every choice made that depends on the values."""

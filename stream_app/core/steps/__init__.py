@@ -7,6 +7,7 @@ either may refuse. Only `apply` changes the state. A replay passes the recorded 
 
 from stream_app.core.steps.checks import Step
 from stream_app.core.steps.creating import CreateSpace
+from stream_app.core.steps.models import PutModel, RemoveModel
 from stream_app.core.steps.objects import AddObjects, label_objects, remove_objects
 from stream_app.core.steps.structures import PutStructure, RemoveStructure
 from stream_app.core.steps.upserting import Upsert
@@ -14,7 +15,9 @@ from stream_app.core.steps.upserting import Upsert
 __all__ = [
     "AddObjects",
     "CreateSpace",
+    "PutModel",
     "PutStructure",
+    "RemoveModel",
     "RemoveStructure",
     "Step",
     "Upsert",

@@ -121,7 +121,8 @@ class PutStructure:
         if name not in self.columns and state.has_column(name):
             if hold_the_same(state.columns[name], brought, state.population.selection()):
                 return self._share(name, readings, brought)
-            if earlier and name in earlier.columns and not self._others_bring(name):
+            its_own = earlier and name in earlier.columns and not self._others_bring(name)
+            if its_own or not any(name in each.columns for each in state.structures.values()):
                 self.columns[name] = brought
                 self._overwrite(name, readings)
                 return name

@@ -44,6 +44,10 @@ class CodedColumn:
         self._uses: Integers | None = None
 
     @property
+    def room(self) -> int:
+        return len(self.codes)
+
+    @property
     def nbytes(self) -> int:
         numbers, others = self.dictionary.numbers, self.dictionary.others
         return self.codes.nbytes + 3 * numbers.nbytes + _OBJECT_BYTES * len(others)
@@ -125,6 +129,10 @@ class FloatColumn:
 
     def __init__(self, values: NDArray[np.float64], kind: str, has_gaps: bool = True) -> None:
         self.values, self.kind, self.has_gaps = values, kind, has_gaps
+
+    @property
+    def room(self) -> int:
+        return len(self.values)
 
     @property
     def nbytes(self) -> int:

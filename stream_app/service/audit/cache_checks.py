@@ -45,9 +45,13 @@ def in_cache(
         "models": result.models,
         "structures": result.structures,
         "columns": ledger.table.uses,
+        "order": list(ledger.models),
+        "definitions": ledger.models,
     }
     found = {
         **summary,
+        "order": list(held.sets),
+        "definitions": stored.definitions(),
         "numbered": held.ids.numbered,
         "structures": summary["structure_measures"],
         "columns": {name: use_in(each) for name, each in summary["descriptions"].items()},

@@ -141,7 +141,8 @@ class _Replay:
     def _against_events(self, event: Event, result: naca.Result) -> Difference | None:
         version, measures, mirror = event["version"], event["measures"], self._mirror
         structures = {name: result.structures.get(name) for name in measures["structures"]}
-        expected = {"models": result.models, "structures": structures}
+        expected = {"models": result.models, "structures": structures, "order": [*result.models]}
+        measures = measures | {"order": [*measures["models"]]}
         return differences.in_sets(
             "events", version, mirror.present, mirror.sets, self._ledger, result
         ) or differences.in_measures("events", version, measures, expected)

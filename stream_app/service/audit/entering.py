@@ -2,6 +2,7 @@
 
 from stream_app import naca
 from stream_app.contract import commands
+from stream_app.core.definition import Definition
 from stream_app.errors import DamagedLog
 from stream_app.service.history.replay import recorded_relation
 from stream_app.service.ports import Event
@@ -35,6 +36,11 @@ def enter(
             return ledger.add_objects(command.objects, command.decision, command.structures)
         case commands.RemoveObjects():
             ledger.remove_objects(command.objects)
+        case commands.PutModel():
+            definition = Definition.in_command(command).as_json()
+            ledger.put_model(command.name, definition, command.first)
+        case commands.RemoveModel():
+            ledger.remove_model(command.name)
         case _:
             raise DamagedLog(f"version {event['version']} adds what was already there")
     return {}

@@ -45,7 +45,7 @@ def approximations_of(stored: Stored, population: Population) -> Approximations:
     for model in head["sizes"]:
         names = set_fields([model], population.classes)
         sets[model] = _bits_of(stored, names, words).reshape(2, -1, words)
-    return Approximations.of(population, sets, head["structures"] > 0)
+    return Approximations.of(population, sets, head["voting"])
 
 
 def column_arrays(column: Column) -> Arrays:

@@ -41,9 +41,10 @@ class Budget:
 
     def _enter(self, tracked: TrackedSpace, used: float) -> None:
         space, state, ids = tracked.space, tracked.space.state, tracked.space.state.population.ids
-        held = ids.text, ids.bounds, state.population.labels, *state.fold.sets.values()
+        held = ids.text, ids.bounds, state.population.labels
+        folded = (a for each in state.models.values() for a in (each.fold.sets, each.fold.tally))
         entries = len(space.used_ids) + len(state.structures) + len(state.population.classes)
-        size = sum(array.nbytes for array in (*held, state.fold.tally) if array is not None)
+        size = sum(array.nbytes for array in (*held, *folded) if array is not None)
         size += tracked.held_bytes + _ENTRY_BYTES * entries
         self._usage[space.name] = tracked, used, size
         self.nbytes += size

@@ -4,7 +4,8 @@
     notes             incidents, and what the owner is doing
     structures        by name: its place in the order, and its description
     sizes             by structure: how many objects get its votes
-    objects, tally    the pages of the population's arrays, and of the consensus votes
+    models            by name: its definition
+    objects, tally    the pages of the population's arrays, and of each consensus model's votes
     sets              one bitmap by model, side and class, and one of the objects present
     ids               by command id: the version that it made, and its digest
     parts             by column, and by structure whose granules overlap: a `Part`
@@ -32,8 +33,8 @@ STAMP = "stamp"
 # Starts the stamp of a partition that is half way through a write in several steps.
 SAVING = b"saving:"
 STRUCTURES, SIZES, PARTS, IDS = "structures", "sizes", "parts", "ids"
-OBJECTS, TALLY = "objects", "tally"
-SUMMARY = (STRUCTURES, SIZES, PARTS)
+MODELS, OBJECTS, TALLY = "models", "objects", "tally"
+SUMMARY = (STRUCTURES, SIZES, PARTS, MODELS)
 SECTIONS = (*SUMMARY, OBJECTS, TALLY, SETS, IDS)
 COLUMN, COUNTS = "column:", "counts:"
 PAGE_BYTES = 1 << 16
@@ -45,7 +46,10 @@ Shapes = dict[str, list[Any]]
 
 
 class Head(TypedDict):
-    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap."""
+    """`sizes[model]` has three rows by class: the lower set, the upper set and their overlap.
+
+    `voting` names the models that have a structure, and `records` has their track records.
+    """
 
     space: str
     version: int
@@ -66,6 +70,8 @@ class Head(TypedDict):
     shapes: dict[str, Shapes]
     classes: list[str]
     sizes: dict[str, list[list[int]]]
+    voting: list[str]
+    records: dict[str, Any]
     checksums: dict[str, str]
 
 
@@ -167,6 +173,9 @@ class Stored(NamedTuple):
             )
             for order, described, name in sorted(entries, key=lambda entry: entry[0])
         }
+
+    def definitions(self) -> dict[str, dict[str, Any]]:
+        return {name: orjson.loads(self.fields[MODELS][name]) for name in self.head["sizes"]}
 
     def parts(self) -> dict[str, Part]:
         return {key: orjson.loads(text) for key, text in self.fields[PARTS].items()}

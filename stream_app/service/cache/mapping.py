@@ -3,6 +3,8 @@
 import numpy as np
 
 from stream_app.core.approximation.fold import Fold
+from stream_app.core.definition import Definition
+from stream_app.core.kept_model import KeptModel
 from stream_app.core.settings import Settings
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
@@ -33,7 +35,9 @@ def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[st
         allowed_classes=state.settings.class_names,
         shapes=shapes,
         classes=population.classes,
-        sizes={model: sizes.tolist() for model, sizes in state.sizes.items()},
+        sizes={name: model.sizes.tolist() for name, model in state.models.items()},
+        voting=state.voting,
+        records={name: model.record for name, model in state.models.items() if model.record},
         checksums=checksums,
     )
 
@@ -41,11 +45,16 @@ def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[st
 def space_of(stored: Stored) -> VersionedSpace:
     head, population = stored.head, arrays.population_of(stored)
     sets = arrays.approximations_of(stored, population).sets
-    tally = from_pages(head["shapes"][TALLY], stored.fields[TALLY]).get(TALLY)
-    given = {"beta": head["beta"], "min_support": head["min_support"], "models": list(sets)}
+    tallies = from_pages(head["shapes"][TALLY], stored.fields[TALLY])
+    given = {"beta": head["beta"], "min_support": head["min_support"]}
     settings = Settings.model_validate(given | {"classes": head["allowed_classes"]})
-    sizes = {model: np.array(rows, np.int64) for model, rows in head["sizes"].items()}
-    state = State(settings, population, {}, Fold(sets, tally, head["structures"]), sizes)
+    state = State(settings, population, {}, {})
+    for name, definition in stored.definitions().items():
+        model = KeptModel(name, Definition.model_validate(definition), settings, population)
+        structures = len(model.definition.structures or ()) or head["structures"]
+        model.fold = Fold(model.fold.model, sets[name], tallies.get(name), structures)
+        model.sizes = np.array(head["sizes"][name], np.int64)
+        model.record, state.models[name] = head["records"].get(name, {}), model
     for name, each in stored.structures().items():
         state.structures[name] = Structure(each["description"], each["sizes"], state.rule)
     state.put_away = set(stored.columns())

@@ -34,7 +34,7 @@ class TrackedSpace:
         entries = stored.structures() if stored else {}
         self._orders = {name: entry["order"] for name, entry in entries.items()}
         self._next_order = max(self._orders.values(), default=-1) + 1
-        self._has_everything = not entries
+        self._has_everything = not self.parts.entries
         self._granule_bytes: dict[str, int] = {}
 
     @classmethod
@@ -44,10 +44,10 @@ class TrackedSpace:
     @property
     def held_bytes(self) -> int:
         """What `release` would free."""
-        live = self.space.state.live
-        return (
-            self.parts.held_bytes + sum(self._granule_bytes.values()) + (live.nbytes if live else 0)
-        )
+        state = self.space.state
+        indexes = state.live, *(model.live for model in state.models.values())
+        live = sum(each.nbytes for each in indexes if each)
+        return self.parts.held_bytes + sum(self._granule_bytes.values()) + live
 
     def fetch(self, reader: CacheReader, columns: Iterable[str] | None) -> bool:
         """These columns, or everything with the granules. Return whether anything was missing."""
@@ -73,7 +73,9 @@ class TrackedSpace:
             state.structures[name].release()
         self.parts.release(state)
         state.live = None
-        self._granule_bytes, self._has_everything = {}, not state.structures
+        for model in state.models.values():
+            model.live = None
+        self._granule_bytes, self._has_everything = {}, not self.parts.entries
 
     def note(self, command: Command, change: Change) -> None:
         self._unsaved.note(command, change)
@@ -90,6 +92,8 @@ class TrackedSpace:
         for name in unsaved.columns.keys() & state.columns.keys():
             yield from self.parts.column_updates(state, name, together(unsaved.columns[name]))
         yield from self._structure_updates(unsaved)
+        if unsaved.models:
+            yield self._models_update(unsaved.models)
         if unsaved.has_objects:
             yield self._objects_update(unsaved)
         yield from self._fold_updates(unsaved)
@@ -133,21 +137,29 @@ class TrackedSpace:
             changed["labels"] = together(unsaved.edited)
         return self._pages[OBJECTS].update(arrays.population_arrays(population), changed)
 
+    def _models_update(self, names: set[str]) -> Update:
+        models = self.space.state.models
+        put = {n: orjson.dumps(models[n].definition.as_json()) for n in names & models.keys()}
+        return self._sections[layout.MODELS].change(put, list(names - models.keys()))
+
     def _fold_updates(self, unsaved: Unsaved) -> Iterator[Update]:
-        fold, population = self.space.state.fold, self.space.state.population
-        if fold.tally is not None:
+        models, population = self.space.state.models, self.space.state.population
+        tallies = {n: each.fold.tally for n, each in models.items() if each.fold.tally is not None}
+        if tallies or unsaved.models:
             changed = {}
             if unsaved.sets is not None:
-                starts = np.arange(0, fold.tally.size, fold.tally.shape[1])
-                changed[TALLY] = np.add.outer(starts, together(unsaved.revoted)).ravel()
-            yield self._pages[TALLY].update({TALLY: fold.tally}, changed)
+                starts = population.room * np.arange(len(population.classes))
+                items = np.add.outer(starts, together(unsaved.revoted)).ravel()
+                changed = dict.fromkeys(tallies, items)
+            yield self._pages[TALLY].update(tallies, changed)
         if unsaved.sets is None:
-            yield self._sections[SETS].replace(arrays.bitmaps(fold.sets, population))
+            sets = self.space.state.approximations.sets
+            yield self._sections[SETS].replace(arrays.bitmaps(sets, population))
             return
         if unsaved.joined or unsaved.left:
             yield self._patch(layout.PRESENT, population.present, unsaved.joined + unsaved.left)
         for (model, side, label), moved in unsaved.sets.items():
-            bits = fold.sets[model][SIDES.index(side), population.code_of[label] - 1]
+            bits = models[model].fold.sets[SIDES.index(side), population.code_of[label] - 1]
             yield self._patch(f"{model}:{side}:{label}", bits, [each.positions for each in moved])
 
     def _patch(self, name: str, bits: Bits, moved: list[Positions]) -> Update:

@@ -19,6 +19,7 @@ class Unsaved:
     ids: list[str] = field(default_factory=list)
     described: set[str] = field(default_factory=set)
     judged: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
     columns: defaultdict[str, list[Positions]] = field(default_factory=lambda: defaultdict(list))
     edited: list[Positions] = field(default_factory=list)
     revoted: list[Positions] = field(default_factory=list)
@@ -35,7 +36,11 @@ class Unsaved:
         self.described.update(change.renamed)
         if change.described or command.type == "remove_structure":
             self.described.add(vars(command)["name"])
-        self.may_have_dropped |= command.type in ("replace_structure", "remove_structure")
+        if command.type == "create_space":
+            self.models.update(command.models)
+        elif command.type in ("put_model", "remove_model"):
+            self.models.add(command.name)
+        self.may_have_dropped |= change.edited is None and not command.type.startswith("add_")
         self.has_objects |= change.edited is not None or command.type == "create_space"
         brought = stored_names(change.described) if change.described else ()
         for name in brought:

@@ -69,11 +69,13 @@ class Reader:
             n: (each.description, each.sizes) for n, each in past.state.structures.items()
         }
         kinds = {name: column.kind for name, column in past.state.columns.items()}
-        return Snapshot(
-            summarize(head_of(past, {}, {}), structures, kinds), past.state.approximations, 0
-        )
+        models = {name: each.definition.as_json() for name, each in past.state.models.items()}
+        summary = summarize(head_of(past, {}, {}), structures, kinds, models)
+        return Snapshot(summary, past.state.approximations, 0)
 
-    def whole(self, space: str, version: int | None = None) -> "VersionedSpace":
+    def whole(
+        self, space: str, version: int | None = None, with_granules: bool = True
+    ) -> "VersionedSpace":
         """A private copy of the whole space. An earlier version is replayed from the log."""
         from stream_app.service.cache.tracking import TrackedSpace
         from stream_app.service.history.recovery import space_at
@@ -82,7 +84,7 @@ class Reader:
             return space_at(self._log, space, version)
         stored, _ = self._space(space, lambda cache: cache.space(space, SECTIONS, with_parts=True))
         tracked = TrackedSpace.load(stored)
-        tracked.take(tracked.parts.entries, Fetched(stored.fields, stored.sections), True)
+        tracked.take(tracked.parts.entries, Fetched(stored.fields, stored.sections), with_granules)
         return tracked.space
 
     def rebuild(self, space: str) -> None:
@@ -153,4 +155,4 @@ def _snapshot(stored: Stored, offset: int) -> "Snapshot":
 def _summary(stored: Stored) -> Summary:
     entries = stored.structures().items()
     structures = {name: (each["description"], each["sizes"]) for name, each in entries}
-    return summarize(stored.head, structures, stored.columns())
+    return summarize(stored.head, structures, stored.columns(), stored.definitions())

@@ -1,7 +1,7 @@
 """A space at one version without its members, which is small however large the space is."""
 
 from collections.abc import Mapping
-from typing import NotRequired
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -22,7 +22,11 @@ class Listing(TypedDict):
 
 
 class Summary(TypedDict):
-    """The first of `models` is the default. `structure_measures` takes each structure alone."""
+    """The first of `models` is the default. `structure_measures` takes each structure alone.
+
+    `definitions` are as `put_model` takes them, except that `structures` is only their number,
+    beside the `columns` that they use.
+    """
 
     space: str
     version: int
@@ -33,6 +37,7 @@ class Summary(TypedDict):
     encoding: str
     structures: list[str]
     models: dict[str, Measures]
+    definitions: dict[str, dict[str, Any]]
     descriptions: dict[str, Description]
     structure_measures: dict[str, Measures]
     columns: dict[str, str]
@@ -58,6 +63,7 @@ def summarize(
     head: Head,
     structures: Mapping[str, tuple[Description, list[list[int]]]],
     kinds: Mapping[str, str],
+    definitions: Mapping[str, dict[str, Any]],
 ) -> Summary:
     """`kinds` go by column."""
     classes, objects = head["classes"], head["objects"]
@@ -70,15 +76,24 @@ def summarize(
         min_support=head["min_support"],
         encoding=head["encoding"],
         structures=list(structures),
-        models=measure_models(classes, head["sizes"], objects, len(structures)),
+        models=measure_models(classes, head["sizes"], objects, head["voting"]),
+        definitions={name: _brief(each) for name, each in definitions.items()},
         descriptions={name: description for name, (description, _) in structures.items()},
         structure_measures={
             name: measure_structure(classes, sizes, objects)
             for name, (_, sizes) in structures.items()
         },
-        columns={n: kinds[n] for each, _ in structures.values() for n in stored_names(each)},
+        columns={n: kinds[n] for each, _ in structures.values() for n in stored_names(each)}
+        | dict(kinds),
         id_column=head["id_column"],
         decision_column=head["decision_column"],
         allowed_classes=head["allowed_classes"],
         time=head["time"],
     )
+
+
+def _brief(definition: dict[str, Any]) -> dict[str, Any]:
+    if not (structures := definition.get("structures")):
+        return definition
+    columns = {name: None for each in structures for named in each.values() for name in named}
+    return definition | {"structures": len(structures), "columns": list(columns)}

@@ -74,7 +74,7 @@ def _require_events_fit(
     if isinstance(step, steps.PutStructure):
         limits.require("structure_description_bytes", len(_as_json(step.description)))
         require_finite("source", step.description["source"])
-    elif command.type not in ("remove_structure", "remove_objects"):
+    elif command.type not in ("remove_structure", "remove_objects", "remove_model"):
         encoding = space.encoding if space else getattr(command, "encoding", None)
         most = limits.id_lists if space else limits.id_lists_at_creation
         positions, classes = step.shape

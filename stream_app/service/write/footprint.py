@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from stream_app.contract.commands import Command
 from stream_app.core import steps
-from stream_app.core.approximation.models import model_named
+from stream_app.core.approximation.models import LEARNED, model_named
+from stream_app.core.ensemble.live import MOST_MEMBERS
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.table.columns import Reading
 from stream_app.service.versioned import VersionedSpace, columns_needed
@@ -18,6 +19,8 @@ _POSITION_BYTES = 40
 # A value that becomes a Python object, and one that becomes an interval.
 _OBJECT_BYTES, _INTERVAL_BYTES = 190, 50
 _MEASURE_BYTES = 600
+# For a learned model: an object in the partitions that are being made, and in its index.
+_PARTITION_BYTES, _MEMBER_BYTES = 120, 16
 
 
 def to_read(column: Any, relation: Relation | None = None) -> int:
@@ -47,10 +50,13 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None, s
     `stored` is the size of the columns and counts that it needs.
     """
     positions, classes = step.shape
-    models = space.state.settings.models if space else vars(command)["models"]
+    kinds = [each.definition.kind for each in space.state.models.values()] if space else []
+    kinds += vars(command).get("models", [])
+    if isinstance(step, steps.PutModel) and step.definition:
+        kinds.append(step.definition.kind)
     votes = positions * classes // 4
-    sets: int = len(models) * votes
-    tally = 2 * positions * classes * any(model_named(model).tallies for model in models)
+    sets: int = len(kinds) * votes
+    tally = 2 * positions * classes * sum(k != LEARNED and model_named(k).tallies for k in kinds)
     # Loading or widening a space copies it. A fold has old and new sets, and their differences.
     size = max(2 * (tally + sets), tally + 5 * sets + 2 * votes) + _POSITION_BYTES * positions
     # Where granules overlap, each object may count every class, in a table and then in a list.
@@ -61,6 +67,11 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None, s
         return size
     ids = space.state.population.ids
     size += 3 * (ids.text.nbytes + ids.bounds.nbytes) + 3 * stored
+    if LEARNED in kinds and columns_needed(command) is None:
+        size += positions * (5 * classes + _PARTITION_BYTES)
+    for model in space.state.models.values() if isinstance(step, steps.Upsert) else ():
+        members = positions * model.fold.structures * bool(model.ensemble)
+        size += _MEMBER_BYTES * members * (members <= MOST_MEMBERS)
     if columns_needed(command) is None:
         overlapping = sum(each.relation.overlaps for each in space.state.structures.values())
         size += neighbours * overlapping + _MEASURE_BYTES * classes * len(space.state.structures)

@@ -13,6 +13,8 @@ const DONE = {
   label_objects: "Changed labels",
   add_objects: "Added objects",
   remove_objects: "Removed objects",
+  put_model: "Put the model",
+  remove_model: "Removed the model",
 };
 
 export const titleOf = ({ command, name }) => [DONE[command], name !== null && [" ", named(name)]];

@@ -61,7 +61,7 @@ function modelRow(answer, model, label) {
   const moved = answer.last_moved[model];
   return h(
     "tr",
-    h("th", { scope: "row" }, model),
+    h("th", { scope: "row" }, model, h("small", answer.reasons[model])),
     h("td", region ? badge(region) : none()),
     h("td", decision === null ? none() : named(decision)),
     h(

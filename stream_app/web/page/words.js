@@ -3,10 +3,10 @@
 import { h } from "./dom.js";
 
 export const REGIONS = {
-  accept: { mark: "✓", meaning: "certainly in the class" },
+  accept: { mark: "✓", meaning: "taken to be in the class" },
   defer: { mark: "?", meaning: "possibly in the class" },
   conflict: { mark: "!", meaning: "structures disagree" },
-  reject: { mark: "✕", meaning: "not in the class" },
+  reject: { mark: "✕", meaning: "taken not to be in the class" },
 };
 
 export const count = (number) => number?.toLocaleString("en") ?? "–";

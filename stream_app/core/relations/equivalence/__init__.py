@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
@@ -11,7 +11,7 @@ from stream_app.core.inputs.coding import Coded as Coded
 from stream_app.core.inputs.coding import code_column as code_column
 from stream_app.core.inputs.coding import code_jointly as code_jointly
 from stream_app.core.inputs.columns import Columns
-from stream_app.core.inputs.validation import BY_COLUMN, FOR_ALL, Name
+from stream_app.core.inputs.validation import BY_COLUMN, FOR_ALL, Name, one_or_each
 from stream_app.core.objects.population import Population
 from stream_app.core.relations.counts import Counts
 from stream_app.core.relations.equivalence.cutting import cut as cut
@@ -32,10 +32,6 @@ def _increasing(edges: list[int | float]) -> list[int | float]:
     if any(low >= high for low, high in pairwise(edges)):
         raise ValueError("edges must increase")
     return edges
-
-
-def _by_column(value: object) -> str:
-    return BY_COLUMN if isinstance(value, dict) else FOR_ALL
 
 
 Edge = Annotated[int, Field(ge=-(2**63), lt=2**63)] | float
@@ -69,7 +65,6 @@ class Equivalence(_Partitioning):
     """Objects that are equal in every column share a granule."""
 
     kind: Literal["equivalence"] = "equivalence"
-    coarser: ClassVar[str] = "columns with fewer distinct values"
 
 
 class Bins(_Partitioning):
@@ -79,20 +74,17 @@ class Bins(_Partitioning):
     edges: (
         Annotated[
             Annotated[Edges, Tag(FOR_ALL)] | Annotated[dict[Name, Edges], Tag(BY_COLUMN)],
-            Discriminator(_by_column),
+            Discriminator(one_or_each),
         ]
         | None
     ) = None
     count: (
         Annotated[
             Annotated[BinCount, Tag(FOR_ALL)] | Annotated[dict[Name, BinCount], Tag(BY_COLUMN)],
-            Discriminator(_by_column),
+            Discriminator(one_or_each),
         ]
         | None
     ) = Field(default=None, description="Choose edges for this many bins of equal frequency.")
-
-    coarser: ClassVar[str] = "fewer bins"
-    finer: ClassVar[str] = "more bins"
 
     @model_validator(mode="after")
     def _says_how_to_cut(self) -> "Bins":

@@ -13,6 +13,9 @@ from stream_app.core.objects.population import Population
 from stream_app.core.relations.equivalence.cutting import Edges, cut, rounded_down
 from stream_app.core.table.columns import CodedColumn, Column, FloatColumn
 
+# More values than this are worth cutting a whole dictionary for.
+_FEW = 200
+
 
 class ByValue:
     """The key is the value's code. Such a column is always stored as codes."""
@@ -37,7 +40,7 @@ class ByValue:
 
     def conditions(self, name: str, column: Any, keys: Integers) -> list[str]:
         return [
-            f"{name} is missing" if value is None else f"{name} = {_spelled(value)}"
+            f"{name} is missing" if value is None else f"{name} = {spelled_value(value)}"
             for value in column.dictionary.values(keys)
         ]
 
@@ -53,13 +56,14 @@ class ByBin:
     def everywhere(self, column: Column) -> Integers:
         if isinstance(column, FloatColumn):
             return cut(column.cells(slice(None)), self._edges)  # type: ignore[arg-type]
-        numbers, others = column.dictionary.numbers, self._of_values(column.dictionary.others)
-        by_code = np.concatenate([cut(Numbers(numbers), self._edges), others, [0]])
-        return by_code.astype(narrowest(self._gap + 1)).take(column.codes)
+        return self._by_code(column).take(column.codes)
 
     def at(self, column: Column, positions: Positions) -> Integers:
         if isinstance(column, CodedColumn):
-            return self._of_values(column.dictionary.values(column.codes[positions]))
+            codes = column.codes[positions]
+            if len(codes) > column.dictionary.size + _FEW:
+                return self._by_code(column).take(codes)
+            return self._of_values(column.dictionary.values(codes))
         return self._bounds.searchsorted(column.values[positions])
 
     def count(self, column: Column) -> int:
@@ -72,12 +76,17 @@ class ByBin:
         return self.everywhere(guests)
 
     def conditions(self, name: str, column: Column, keys: Integers) -> list[str]:
-        ends, ranges = list(map(_spelled, self._edges)), [f"{name} is any number"]
+        ends, ranges = list(map(spelled_value, self._edges)), [f"{name} is any number"]
         if ends:
             between = [f"{low} < {name} <= {high}" for low, high in pairwise(ends)]
             ranges = [f"{name} <= {ends[0]}", *between, f"{name} > {ends[-1]}"]
         ranges.append(f"{name} is missing")
         return [ranges[key] for key in keys.tolist()]
+
+    def _by_code(self, column: CodedColumn) -> Integers:
+        numbers, others = column.dictionary.numbers, self._of_values(column.dictionary.others)
+        by_code = np.concatenate([cut(Numbers(numbers), self._edges), others, [0]])
+        return by_code.astype(narrowest(self.count(column)))
 
     def _of_values(self, values: list[Any]) -> Integers:
         """Text can only be a leftover in a dictionary, which no object has."""
@@ -89,7 +98,7 @@ class ByBin:
 Keying = ByValue | ByBin
 
 
-def _spelled(value: Any) -> str:
+def spelled_value(value: Any) -> str:
     """As JSON, so that 1, "1" and true differ. 1.0 is the same value as 1."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         value = int(value)

@@ -35,8 +35,6 @@ class Tolerance(Relation):
     max_unknown: float = Field(ge=0, lt=0.5, description="The most that may have a gap.")
 
     overlaps: ClassVar[bool] = True
-    coarser: ClassVar[str] = "a lower similarity"
-    finer: ClassVar[str] = "a higher similarity"
 
     def reading(self, column: str) -> Reading:
         return "intervals"

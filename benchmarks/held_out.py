@@ -1,7 +1,4 @@
-"""Each model on hidden labels, beside a decision tree and naive Bayes at the same coverage.
-
-A rival decides as many objects as the model did, those of which it is surest.
-"""
+"""Every model on hidden labels, beside a random forest that is calibrated as `learned` is."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,109 +6,106 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 from numpy.typing import NDArray
-from sklearn.naive_bayes import CategoricalNB
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.papers.inputs import PAPER_1_DATA, extended, parser_for, plan_of, print_table
+from benchmarks.papers.inputs import extended, parser_for, plan_of, print_table
 from stream_app import Space
+from stream_app.client.loading import DEFAULT_BETA, DEFAULT_MODELS
+from stream_app.core.approximation.models import ByLead
+from stream_app.core.kernels.bits import Bits, bit_at, widened
+from stream_app.core.learning.promises import calibrate
 from stream_app.tables.planning import Plan
 
-BETA = 0.1
-MODELS = ["consensus:0.8", "optimistic", "pessimistic"]
 HIDDEN_SHARE = 0.3
-DRAWS = 10
-SMALLEST_LEAF = 5
+# A small table gets more draws, for about this many hidden objects in all.
+HIDDEN, FEWEST_DRAWS, MOST_DRAWS = 5000, 3, 10
+TREES = 100
 
 Array = NDArray[Any]
-# Summed over the draws: hidden objects, decided ones, and the right decisions of the model, the
-# tree and naive Bayes.
+# By class, summed over the draws: its hidden members, the objects that it accepted, those of them
+# that are members, and the members that it rejected.
 Score = NDArray[np.int64]
 
 
-def features(plan: Plan) -> tuple[Array, Array]:
-    """By object and column: the raw numbers, and the granules that the models see."""
-    space = extended(Space(plan.decision, BETA), plan.structures)
-    raw, granules = [], []
-    for each in plan.structures:
-        values = each.columns[each.name].cast(pa.float64()).to_numpy(zero_copy_only=False)
-        edges = space.structures[each.name]["relation"].get("edges", {}).get(each.name)
-        seen = values if edges is None else np.searchsorted(edges, values)
-        raw.append(values)
-        granules.append(np.unique(np.where(np.isnan(values), np.nan, seen), return_inverse=True)[1])
-    return np.column_stack(raw), np.column_stack(granules)
+def forest_sets(plan: Plan, space: Space, seed: int) -> Bits:
+    """A tree's vote counts as a structure's does, and the thresholds come from out-of-bag votes."""
+    columns = {name: cells for each in plan.structures for name, cells in each.columns.items()}
+    table = pd.DataFrame({name: cells.to_pandas() for name, cells in columns.items()})
+    rows, population = pd.get_dummies(table).to_numpy(float), space.state.population
+    known = np.flatnonzero(population.labels)
+    forest = RandomForestClassifier(TREES, oob_score=True, random_state=seed, n_jobs=-1)
+    shares = forest.fit(rows[known], population.labels[known]).predict_proba(rows)
+    shares[known] = forest.oob_decision_function_
+    votes = widened(np.rint(TREES * shares.T).astype(np.uint16, order="C"), population.room)
+    votes[:, len(rows) :] = 0
+    unseen = votes * (population.labels > 0)
+    leads = calibrate(unseen, population, dict.fromkeys(space.classes, DEFAULT_BETA))
+    model = ByLead.of([(each.lower, each.upper) for each in leads.values()])
+    return model.settle(votes, population.present)
 
 
-def tree_guesses(raw: Array, labels: Array, known: Array, hidden: Array) -> tuple[Array, Array]:
-    tree = DecisionTreeClassifier(min_samples_leaf=SMALLEST_LEAF, random_state=0)
-    tree.fit(raw[known], labels[known])
-    sizes = tree.tree_.n_node_samples[tree.apply(raw[hidden])]
-    # Laplace's correction, so that of two pure leaves the larger is the surer.
-    sureness = (tree.predict_proba(raw[hidden]).max(axis=1) * sizes + 1) / (sizes + tree.n_classes_)
-    return tree.predict(raw[hidden]), sureness
+def draws(plan: Plan, labels: Array) -> Iterator[tuple[str, Score]]:
+    hiding = round(HIDDEN_SHARE * len(labels))
+    for seed in range(min(max(HIDDEN // hiding, FEWEST_DRAWS), MOST_DRAWS)):
+        hidden = np.random.default_rng(seed).permutation(len(labels))[:hiding]
+        shown = np.ma.array(labels, mask=np.isin(np.arange(len(labels)), hidden))
+        space = Space(shown, DEFAULT_BETA, None, DEFAULT_MODELS, plan.min_support)
+        extended(space, plan.structures).learn(seed=seed)
+        classes = np.array(space.classes, np.int64)
+        is_member = labels[hidden] == classes[:, None]
+        for model, sets in {
+            **space.approximations.sets,
+            "forest": forest_sets(plan, space, seed),
+        }.items():
+            lower, upper = bit_at(sets, hidden)
+            score = np.zeros((4, labels.max() + 1), np.int64)
+            score[0] = np.bincount(labels[hidden], minlength=len(score[0]))
+            found = lower & upper, lower & upper & is_member, is_member & ~lower & ~upper
+            score[1:, classes] = np.sum(found, axis=2)
+            yield model, score
 
 
-def bayes_guesses(codes: Array, labels: Array, known: Array, hidden: Array) -> tuple[Array, Array]:
-    bayes = CategoricalNB(min_categories=codes.max(axis=0) + 1).fit(codes[known], labels[known])
-    # The lead in log probability, since the probabilities themselves round to 1.
-    logs = np.sort(bayes.predict_joint_log_proba(codes[hidden]), axis=1)
-    return bayes.predict(codes[hidden]), logs[:, -1] - logs[:, -2]
+def scores_of(path: Path) -> tuple[list[str], dict[str, Score]]:
+    plan = plan_of(path.parent, path.stem)
+    classes, labels = np.unique(np.array(plan.decision), return_inverse=True)
+    scores: dict[str, Any] = defaultdict(int)
+    for model, score in draws(plan, labels):
+        scores[model] += score
+    return classes.tolist(), scores
 
 
-def decisions(plan: Plan, labels: Array, hidden: Array) -> Iterator[tuple[str, Array]]:
-    """For each model, the class that accepts each hidden object, or -1."""
-    shown = np.ma.array(labels, mask=np.isin(np.arange(len(labels)), hidden))
-    space = extended(Space(shown, BETA, range(len(labels)), MODELS), plan.structures)
-    for model in MODELS:
-        accepted = np.full(len(labels), -1)
-        for label in space.classes:
-            accepted[np.array(space.region(label, "accept", model), np.int64)] = int(label)
-        yield model, accepted[hidden]
+def shares(score: Score) -> list[float]:
+    """Decided, wrong among those, and true classes rejected."""
+    hidden, decided, right, rejected = score.sum(axis=1).tolist()
+    return [decided / hidden, 1 - right / decided if decided else np.nan, rejected / hidden]
 
 
-def score(folder: Path, name: str) -> dict[tuple[str, bool], Score]:
-    """By model, and by whether the structures are pairs of columns."""
-    plans = {pairs: plan_of(folder, name, pairs=pairs) for pairs in (False, True)}
-    labels = np.unique(np.array(plans[False].decision), return_inverse=True)[1]
-    raw, granules = features(plans[False])
-    scores: dict[tuple[str, bool], Score] = defaultdict(lambda: np.zeros(5, np.int64))
-    for seed in range(DRAWS):
-        order = np.random.default_rng(seed).permutation(len(labels))
-        hidden, known = np.split(order, [round(HIDDEN_SHARE * len(labels))])
-        rivals = [
-            (guesses == labels[hidden])[np.argsort(-sureness, kind="stable")]
-            for guesses, sureness in (
-                tree_guesses(raw, labels, known, hidden),
-                bayes_guesses(granules, labels, known, hidden),
-            )
-        ]
-        for pairs, plan in plans.items():
-            for model, accepted in decisions(plan, labels, hidden):
-                decided, right = np.sum(accepted >= 0), np.sum(accepted == labels[hidden])
-                theirs = [np.sum(surest_first[:decided]) for surest_first in rivals]
-                scores[model, pairs] += np.array([len(hidden), decided, right, *theirs])
-    return scores
-
-
-def cells(score: Score) -> list[str]:
-    hidden, decided, *right = score.tolist()
-    if not decided:
-        return ["0", *[""] * len(right)]
-    return [f"{100 * decided / hidden:.1f}", *(f"{100 * count / decided:.1f}" for count in right)]
+def cells(numbers: Any) -> list[str]:
+    return ["" if np.isnan(each) else f"{100 * each:.1f}" for each in np.ravel(numbers)]
 
 
 def main() -> None:
-    folder = parser_for(__doc__, PAPER_1_DATA).parse_args().data
-    scores = {name: score(folder, name) for name in PAPER_1_DATA}
-    measures = ["Right", "Tree", "Bayes"]
-    header = ["Data set", "Decided", *measures, "`--pairs`: decided", *measures]
-    for model in MODELS:
-        rows = (
-            [name, *cells(each[model, False]), *cells(each[model, True])]
-            for name, each in scores.items()
-        )
-        print_table(f"{model}, in per cent, over {DRAWS} draws", header, rows)
+    folder = parser_for(__doc__, []).parse_args().data
+    tables = {path.stem: scores_of(path) for path in sorted(folder.glob("*.csv"))}
+    by_model = {
+        model: np.array([shares(scores[model]) for _, scores in tables.values()])
+        for model in ("learned", "forest", *DEFAULT_MODELS)
+    }
+    header, both = ["Decided", "Wrong", "Rejected"], (by_model["learned"], by_model["forest"])
+    rows = [[name, *cells(each)] for name, *each in zip(tables, *both, strict=True)]
+    print_table("learned, then the forest, in per cent", ["Table", *header, *header], rows)
+    rows = [
+        [model, *cells([*frame.mean(), *frame.max()[1:]])]
+        for model, frame in zip(by_model, map(pd.DataFrame, by_model.values()), strict=True)
+    ]
+    print_table("Over the tables", ["Model", *header, "Wrong, worst", "Rejected, worst"], rows)
+    if "adult" in tables:
+        classes, scores = tables["adult"]
+        found = {model: score[:, classes.index(">50K")] for model, score in scores.items()}
+        rows = [[m, *cells([s[2] / s[0], s[2] / (s[1] or np.nan)])] for m, s in found.items()]
+        print_table("adult's >50K", ["Model", "Recall", "Precision"], rows)
 
 
 if __name__ == "__main__":

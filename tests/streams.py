@@ -3,6 +3,7 @@
 from random import Random
 
 from tests.core.driving import TOLERANCE
+from tests.oracle import Oracle
 
 MODELS = ["optimistic", "pessimistic", "consensus:0.6"]
 EQUIVALENCE = {"kind": "equivalence"}
@@ -158,5 +159,24 @@ STREAMS = [
 ]
 
 
+def _own_models(columns):
+    """Wide and narrow structures on every column, and thresholds that differ by side."""
+    wide = {name: [0, 1, 2, 40, 900, 2**53] for name in columns}
+    listed = {name: [None, True, "1", "text 3", "7"] for name in columns}
+    structures = [{"edges": wide}, {"values": listed}, {"edges": wide, "values": listed}]
+    structures += [{"edges": {name: [edge]}} for name in columns for edge in (0.5, 60)]
+    leads = {"a": {"lower": 1, "upper": 0}, "b": {"lower": 2, "upper": -1}}
+    yield {"name": "learned", "lower_beta": 0.45, "structures": structures, "leads": leads}
+    yield {"name": "own", "kind": "optimistic", "lower_beta": 0.4, "upper_beta": {"a": 0.1}}
+
+
 def commands_of(stream, space="s", seed=0):
-    return [command | {"space": space} for command in stream(Random(seed))]
+    """More models are put in the midst of it, once both usual classes are there."""
+    commands, oracle = list(stream(Random(seed))), Oracle()
+    for command in commands:
+        if command["type"] == "upsert" and {"a", "b"} <= set(oracle.classes):
+            break
+        oracle.apply(command)
+    models = [{"type": "put_model", **each} for each in _own_models(oracle.table)]
+    commands[oracle.version : oracle.version] = models
+    return [command | {"space": space} for command in commands]

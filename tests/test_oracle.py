@@ -132,12 +132,13 @@ def test_generated_histories_reach_every_command_relation_and_size():
         seen.update(field for command in commands for field in command.keys() & fields)
         seen.update("follower" for each in oracle.structures.values() if each.follows)
         seen.update("shared" for name in oracle.table if len(oracle.bringers(name)) > 1)
-        seen.update(model.partition(":")[0] for model in oracle.models)
+        seen.update(each["kind"].partition(":")[0] for each in oracle.definitions.values())
         seen.update(f"over {size}" for size in (64, 128) if oracle.next_position > size)
 
     expected = {
         *("create_space", "add_structure", "replace_structure", "remove_structure"),
         *("label_objects", "add_objects", "remove_objects", "upsert"),
+        *("put_model", "remove_model", "learned"),
         *("follower", "shared", "split", *fields),
         *("equivalence", "bins", "tolerance", "optimistic", "pessimistic", "consensus"),
         *("over 64", "over 128"),

@@ -60,7 +60,9 @@ class Definition(Strict):
     def rule(self, settings: Settings) -> Rule:
         def of(label: str | None) -> tuple[float, float]:
             both = beta_for(label, self.beta, settings.beta)
-            return beta_for(label, self.lower_beta, both), beta_for(label, self.upper_beta, both)
+            lower = beta_for(label, self.lower_beta, both)
+            # A learned model counts no upper votes, so they should not flip on their own.
+            return lower, lower if self.kind == LEARNED else beta_for(label, self.upper_beta, both)
 
         by_class = tuple((label, *of(label)) for label in sorted(set(self.classes_with_betas())))
         return Rule(*of(None), self.min_support or settings.min_support, by_class)

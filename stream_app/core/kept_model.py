@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 
 from stream_app.core.approximation.fold import Fold
-from stream_app.core.approximation.verdicts import judge
 from stream_app.core.change import SetChange
 from stream_app.core.definition import Definition
 from stream_app.core.ensemble.live import MOST_MEMBERS, LiveEnsemble
-from stream_app.core.ensemble.structures import Ensemble, Partition
+from stream_app.core.ensemble.structures import Ensemble
 from stream_app.core.kernels.bits import NOBODY, SIDES, WORD, Bits, Positions, united
 from stream_app.core.kernels.flipping import Flips, Planes, recount, set_sizes
 from stream_app.core.kernels.tally import Tally
@@ -63,12 +62,8 @@ class KeptModel:
 
     def fold_ensemble(self, columns: Mapping[str, Column]) -> None:
         assert self.ensemble
-        present, rule = self._population.present, self.rule.thresholds(self._population.classes)
-
-        def cast(each: Partition) -> Planes:
-            return judge(each.counts, each.size, rule).cast(each.codes, present)
-
-        for votes in self.ensemble.each(columns, self._population, cast):
+        population, rule = self._population, self.rule.thresholds(self._population.classes)
+        for votes in self.ensemble.each(columns, population, lambda p: p.votes(rule, population)):
             self.fold.include(votes)
 
     def settle(self, before: Bits, classes_before: list[str] | None = None) -> Iterator[SetChange]:

@@ -119,7 +119,8 @@ class _Group:
                     grown.append(number)
         if grown or population.room > self.live.codes.shape[1]:
             self._grow(grown, population.room)
-        return self.live.follow(move, np.array(chosen, np.int64), targets, population, most)
+        flipped = self.live.follow(move, np.array(chosen, np.int64), targets, population, most)
+        return None if flipped is None else flipped.members
 
     def _grow(self, grown: list[int], room: int) -> None:
         codes, known = self.live.codes, self._sizes

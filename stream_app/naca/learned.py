@@ -58,8 +58,10 @@ class _Read:
             self._numbers, self._values = column, [0, None]
             self._codes = np.asarray(column.is_null(), np.uint8)  # type: ignore[union-attr]
             return
+        if not isinstance(column, pa.Array):
+            column = [None if isinstance(cell, tuple) else cell for cell in column]
         self._codes, values = cells.encode(column)
-        self._values = [None if isinstance(v, tuple) else v for v in cells.python_cells(values)]
+        self._values = list(cells.python_cells(values))
         self._numbers = None
 
     def bins(self, edges: Sequence[float] | None, listed: list[Any]) -> tuple[Integers, int, Flags]:

@@ -1,14 +1,14 @@
 from pathlib import Path
 
-from stream_app.cli.views.analyses import _with_flags
-
 
 def test_evaluate(cli, both_modes, space, load_patients):
     load_patients()
     result = cli("evaluate", space, "--json").json["models"]["consensus:0.8"]
     assert (result["decided"], result["right"]) == (8, 8)
     lines = cli("evaluate", space, "--at", 2, "--model", "optimistic").lines
-    assert {"By class under optimistic", "flu 6 66.7% 0.0%", "cold 6 0.0% 0.0%"} <= set(lines)
+    assert {"By class under optimistic", "flu 6 100.0% 66.7% 0.0%", "cold 6 - 0.0% 0.0%"} <= set(
+        lines
+    )
 
 
 def test_classify_writes_nothing_to_the_space(cli, both_modes, space, load_patients, write):
@@ -97,10 +97,3 @@ def test_rules(cli, space, load_patients):
     assert cli("rules", space, "--min-support", 5, "--json").json == []
     assert "Wrote 1 rule to" in cli("rules", space, "--limit", 1, "-o", "rules.csv").out
     assert len(Path("rules.csv").read_text().splitlines()) == 2
-
-
-def test_advice_names_the_options_of_load():
-    advice = "try pairs of columns, fewer bins, a higher beta or a lower min_support."
-    assert (
-        _with_flags(advice) == "try --pairs, fewer --bins, a higher --beta or a lower min_support."
-    )

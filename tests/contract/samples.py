@@ -24,6 +24,11 @@ COMMANDS = [
     {"type": "remove_structure", "space": "s", "name": "a"},
     {"type": "label_objects", "space": "s", "labels": {"3": 1}},
     {"type": "remove_objects", "space": "s", "objects": ["1"]},
+    {"type": "put_model", "space": "s", "name": "m", "kind": "optimistic", "beta": {"1": 0.1}},
+    {"type": "put_model", "space": "s", "name": "learned", "first": True, "lower_beta": 0.2}
+    | {"structures": [{"edges": {"a": [1]}, "values": {"a": [None, "z"]}}]}
+    | {"leads": {"1": {"lower": 1, "upper": None}}},
+    {"type": "remove_model", "space": "s", "name": "optimistic"},
     UPSERT | {"records": [{"object": 3, "values": {"a": 2}, "label": 1}, {"object": "w"}]},
     UPSERT | {"records": [{"object": 1, "remove": True}, {"object": 1, "values": {"a": "z"}}]},
     UPSERT | {"objects": [2, "w"], "columns": {"a": [None, 5]}, "decision": [1, 3]},

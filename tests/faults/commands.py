@@ -69,6 +69,8 @@ class Script:
             "add_objects": len(objects) < 40,
             "remove_objects": len(objects) > 12,
             "upsert": 4,
+            "put_model": 1,
+            "remove_model": "own" in self._oracle.models and 0.5,
         }
         (kind,) = random.choices(list(weights), list(weights.values()))
         if kind == "add_structure":
@@ -77,6 +79,8 @@ class Script:
             fields = self._structure(random.choice(list(structures)))
         elif kind == "remove_structure":
             fields = {"name": random.choice(list(structures))}
+        elif kind.endswith("_model"):
+            fields = {"name": "own"} | (self._model() if kind == "put_model" else {})
         elif kind == "label_objects":
             fields = {"labels": dict(zip(random.sample(objects, 3), self._labels(3), strict=True))}
         elif kind == "add_objects":
@@ -109,12 +113,21 @@ class Script:
             relation = relation | {"edges": {column: relation["edges"]}}
         return {"name": name, "relation": relation, **fields}
 
+    def _model(self):
+        random, oracle = self._random, self._oracle
+        if not oracle.table or random.random() < 0.3:
+            return {"kind": "consensus:0.6", "beta": 0.4, "first": True}
+        columns = random.choices(list(oracle.table), k=4)
+        structures = [{"edges": {name: [random.randrange(8)]}} for name in columns]
+        leads = {label: {"lower": 1, "upper": 0} for label in oracle.classes}
+        return {"kind": "learned", "lower_beta": 0.45, "structures": structures, "leads": leads}
+
     def _upsert(self):
         random, oracle = self._random, self._oracle
         objects = random.choices(oracle.ids, k=3)
         if len(oracle.ids) < 40:
             objects.append(random.choice([*oracle.removed[-1:], self._name("x")]))
-        names = [name for name in oracle.table if random.random() < 0.7]
+        names = [name for name in oracle.table if oracle.users(name) and random.random() < 0.7]
         fields = {
             "objects": objects,
             "columns": {name: self._cells(name, len(objects)) for name in names},

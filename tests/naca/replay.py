@@ -15,6 +15,12 @@ def entered(ledger, command):
         models = fields.get("models", ["optimistic", "pessimistic"])
         settings = fields["beta"], fields.get("min_support", 1), models
         return Ledger(fields.get("objects"), fields["decision"], *settings)
+    if command["type"] == "put_model":
+        fields = {
+            "name": fields.pop("name"),
+            "first": fields.pop("first", False),
+            "definition": fields,
+        }
     if command["type"] in ("add_structure", "replace_structure"):
         fields.setdefault("relation", {"kind": "equivalence"})
     getattr(ledger, "upsert_records" if "records" in fields else command["type"])(**fields)
@@ -41,7 +47,8 @@ class Replay:
 
     def apply(self, command):
         self.oracle.apply(command)
-        columnar = [n for n in ("objects", "decision", "remove", "structures") if n in command]
+        columnar = [n for n in ("objects", "decision", "remove") if n in command]
+        columnar += ["structures"] * isinstance(command.get("structures"), dict)
         columnar += ["columns"] * isinstance(command.get("columns"), dict)
         command = command | {name: self._converted(command[name]) for name in columnar}
         if command["type"] in ("add_structure", "replace_structure"):

@@ -5,6 +5,15 @@ import pyarrow as pa
 from tests.contract.samples import TOLERANCE
 
 OBJECTS = 12
+LEARNED = {
+    "lower_beta": 0.2,
+    "structures": [
+        {"edges": {"size": [0.4]}},
+        {"edges": {"cut": [3]}, "values": {"word": ["a", None]}},
+    ],
+    "leads": {"low": {"lower": 1, "upper": 0}, "high": {"lower": None, "upper": -1}},
+    "learning": {"beta": 0.1, "seed": 0, "positions": 15, "share": 0.5, "worth": {"size": 1.0}},
+}
 
 
 def by_name():
@@ -48,6 +57,10 @@ def _every_command(ids, column, encoding):
         | {"columns": {"word": column([1, 2])}},
         {"type": "upsert", "records": [*records, {"object": ids[2], "label": "low"}]},
         {"type": "upsert", "objects": column([ids[6], "newer"]), **by_columns},
+        {"type": "put_model", "name": "learned", "first": True, **LEARNED},
+        {"type": "put_model", "name": "own", "kind": "optimistic", "upper_beta": {"low": 0.1}},
+        {"type": "remove_model", "name": "pessimistic"},
+        {"type": "label_objects", "labels": {ids[0]: "low"}},
     ]
 
 

@@ -99,7 +99,9 @@ def test_the_fixture_holds_everything(folder):
         outcomes = list(map(OUTCOME.validate_json, values))
         changes = [each for each in outcomes if each.type == "changed"]
         assert {each.type for each in outcomes} == {"changed", "duplicate", "rejected"}
-        assert len({each.cause.type for each in changes}) == 7 + (folder.name != "format-1")
+        assert len({each.cause.type for each in changes}) == (
+            7 if folder.name == "format-1" else 10
+        )
         assert len({each.structure["relation"]["kind"] for each in changes if each.structure}) == 3
         assert {each.encoding for each in changes if each.parts > 1} == {"ids", "roaring"}
     assert len({(bool(each.cause.chunks), bool(each.cause.origin)) for each in changes}) == 4

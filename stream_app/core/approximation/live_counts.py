@@ -18,7 +18,7 @@ from stream_app.core.kernels.tally import Tally
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.relations.counts import Counts
 
-NO_POSITIONS = np.empty(0, np.int64)
+_NO_POSITIONS = np.empty(0, np.int64)
 
 
 class Counted(NamedTuple):
@@ -27,6 +27,13 @@ class Counted(NamedTuple):
     counts: Counts
     size: int
     void: Positions
+
+
+class Flipped(NamedTuple):
+    """`members` are those of each of the `flips` in turn."""
+
+    flips: Positions
+    members: Positions
 
 
 class LiveCounts:
@@ -76,23 +83,23 @@ class LiveCounts:
 
     def follow(
         self, move: Move, chosen: Positions, targets: Positions, population: Population, most: int
-    ) -> Positions | None:
+    ) -> Flipped | None:
         """In each chosen partition, move the objects to a row of `targets`.
 
-        Return the members of the granules whose votes have flipped, or None for over `most`.
+        Return the granules whose votes have flipped, or None if they have over `most` members.
         """
         self._entries = grown(self._entries, self._entries.item(0, COUNT) + targets.size + 1)
-        flipped = np.empty((2 * targets.size, 2), np.int64)
+        flipped = np.empty((2 * targets.size, len(moving.FLIP)), np.int64)
         given = self._rules, self.sizes, chosen, targets
         count, objects = moving.move(self._lists(), *given, *move, flipped)
         if not count or objects > most:
-            return None if count else NO_POSITIONS
-        partitions = flipped[:count, 0]
+            return None if count else Flipped(flipped[:0], _NO_POSITIONS)
+        partitions = flipped[:count, moving.PARTITION]
         if len(unlinked := partitions[self._links_of[partitions] == UNLINKED]):
             self._link(np.unique(unlinked), population.positions())
         members = np.empty(objects, np.int64)
         moving.list_members(self._lists(), flipped[:count], members)
-        return members
+        return Flipped(flipped[:count], members)
 
     def tally(self, codes: Integers, rule: int, votes: Tally) -> None:
         """Add to `votes[side, label, row]` those of the granules `codes[partition, row]`."""

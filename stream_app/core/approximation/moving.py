@@ -8,6 +8,7 @@ from stream_app.core.approximation.votes import MIN_SUPPORT, vote
 from stream_app.core.kernels.bits import LOWER, UPPER, Integers, Positions
 from stream_app.core.kernels.compiled import kernel
 from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
+from stream_app.core.kernels.instructions import prefetch
 from stream_app.core.kernels.tally import Tally
 
 # A granule's row. It heads a list of entries, one for each class among its labels, and a list of
@@ -22,6 +23,9 @@ LABEL, COUNT, VOTES, NEXT = ENTRY = range(4)
 BEFORE, AFTER = LINK = range(2)
 # As a target, the granule that the object is in. As a partition's links, none yet.
 STAYS = UNLINKED = -1
+# A flip's row: a granule whose votes have changed, with its number of objects, and the label that
+# had its lower vote under the first rule and the one that has it now, or 0.
+PARTITION, NUMBER, MEMBERS, LOSER, WINNER = FLIP = range(5)
 
 
 @kernel
@@ -57,7 +61,7 @@ def move(
     after: Integers,
     flipped: Positions,
 ) -> tuple[int, int]:
-    """Fill `flipped` with rows of a partition and a granule. Count them, and their members."""
+    """Fill `flipped` with flips. Count them, and their members."""
     codes, starts, all_granules, entries, all_links, links_of = lists
     count = members = 0
     for index in range(len(chosen)):
@@ -67,6 +71,7 @@ def move(
         goals = targets[index]
         for row in range(len(positions)):
             goals[row] = own[positions[row]] if goals[row] == STAYS else goals[row]
+        _load_ahead(own, positions, goals, granules, entries, links)
         for row in range(len(positions)):
             position = positions[row]
             for step in (-1, 1):
@@ -77,7 +82,7 @@ def move(
                 granule = granules[number]
                 if not granule[ARRIVED]:
                     _add_sizes(granule, entries, -1, sizes[partition])
-                    granule[ARRIVED], flipped[count, 1] = 1, number
+                    granule[ARRIVED], flipped[count, NUMBER] = 1, number
                     count += 1
                 granule[OBJECTS] += step
                 granule[ARRIVED] += step > 0
@@ -86,12 +91,15 @@ def move(
                 if has_links:
                     _relink(granule, links, position, step > 0)
             own[position] = goals[row] if after[row] >= 0 else 0
-        touched, count = flipped[first:count, 1], first
+        touched, count = flipped[first:count, NUMBER], first
         for number in touched:
             granule = granules[number]
             has_others = granule[OBJECTS] >= granule[ARRIVED]
+            loser = _winner(granule, entries)
             if _vote_again(granule, entries, rules) and has_others:
-                flipped[count, 0], flipped[count, 1] = partition, number
+                flip = flipped[count]
+                flip[PARTITION], flip[NUMBER], flip[MEMBERS] = partition, number, granule[OBJECTS]
+                flip[LOSER], flip[WINNER] = loser, _winner(granule, entries)
                 count, members = count + 1, members + granule[OBJECTS]
             granule[ARRIVED] = 0
             _add_sizes(granule, entries, 1, sizes[partition])
@@ -134,11 +142,38 @@ def list_members(lists: tuple[Integers, ...], chosen: Positions, members: Positi
     _, starts, granules, _, links, links_of = lists
     count = 0
     for row in range(len(chosen)):
-        partition = chosen[row, 0]
-        member = granules[starts[partition] + chosen[row, 1], FIRST_MEMBER]
+        partition = chosen[row, PARTITION]
+        member = granules[starts[partition] + chosen[row, NUMBER], FIRST_MEMBER]
         while member:
             members[count], count = member - 1, count + 1
             member = links[links_of[partition], member - 1, AFTER]
+
+
+@kernel
+def _load_ahead(
+    codes: Integers,
+    positions: Positions,
+    goals: Positions,
+    granules: Integers,
+    entries: Integers,
+    links: Integers,
+) -> None:
+    """A move waits for memory at every step. Asked for together, the waits overlap."""
+    for row in range(len(positions)):
+        prefetch(granules, np.int64(codes[positions[row]]) * granules.shape[1])
+        prefetch(granules, goals[row] * granules.shape[1])
+        prefetch(links, positions[row] * links.shape[1])
+    for row in range(len(positions)):
+        for number in (np.int64(codes[positions[row]]), goals[row]):
+            prefetch(entries, granules[number, FIRST_ENTRY] * entries.shape[1])
+
+
+@kernel
+def _winner(granule: Integers, entries: Integers) -> int:
+    entry = granule[FIRST_ENTRY]
+    while entry and not entries[entry, VOTES] >> LOWER & 1:
+        entry = entries[entry, NEXT]
+    return int(entries[entry, LABEL])
 
 
 @kernel

@@ -52,11 +52,11 @@ class FineKeys(ByBin):
             above = f"{spelled_value(self._edges[low])} < " if low >= 0 else ""
             return f"{above}{name} <= {spelled_value(self._edges[high])}"
         is_rest = len(numbers) > 0
-        named = [
+        named = sorted(
             "missing" if value is None else spelled_value(value)
             for value, key in self.key_of.items()
             if chosen[key] != is_rest and not (is_rest and value is None)
-        ]
+        )
         if is_rest:
             return f"{name} is not {' or '.join(named) or 'missing'}"
         return f"{name} is missing" if named == ["missing"] else f"{name} = {' or '.join(named)}"

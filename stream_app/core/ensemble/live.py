@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from stream_app.core.approximation.live_counts import Counted, LiveCounts
-from stream_app.core.approximation.moving import STAYS
+from stream_app.core.approximation.moving import LOSER, MEMBERS, STAYS, WINNER
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.ensemble.structures import Ensemble, Partition
-from stream_app.core.kernels.bits import Integers, Positions, grown
+from stream_app.core.kernels.bits import LOWER, Integers, Positions, grown, widened
+from stream_app.core.kernels.flipping import Planes
 from stream_app.core.kernels.indexes import ABSENT, RowIndex
-from stream_app.core.kernels.tally import Tally
+from stream_app.core.kernels.tally import Tally, add_votes
 from stream_app.core.objects.population import Move, Population
 from stream_app.core.table.columns import Column
 
@@ -19,7 +20,10 @@ MOST_MEMBERS = 100_000_000
 
 
 class LiveEnsemble:
-    """It holds for the classes as they are. An index finds a granule by its word."""
+    """It holds for the classes as they are. An index finds a granule by its word.
+
+    It keeps the tally of lower votes, so that a flip costs one count for each member.
+    """
 
     def __init__(
         self, ensemble: Ensemble, columns: Mapping[str, Column], population: Population, rule: Rule
@@ -27,19 +31,32 @@ class LiveEnsemble:
         self._ensemble, self._population = ensemble, population
         codes = np.empty((len(ensemble.structures), population.room), np.uint32)
 
-        def enter(partition: Partition) -> tuple[Counted, Integers]:
-            codes[partition.number] = partition.codes
-            return Counted(partition.counts, partition.size, np.zeros(1, int)), partition.words
+        thresholds = rule.thresholds(population.classes)
 
-        counted, words = zip(*ensemble.each(columns, population, enter), strict=True)
-        self._counts = LiveCounts(codes, counted, rule.thresholds(population.classes)[None])
+        def enter(each: Partition) -> tuple[Counted, Integers, Planes]:
+            codes[each.number], counted = (
+                each.codes,
+                Counted(each.counts, each.size, np.zeros(1, int)),
+            )
+            return counted, each.words, each.votes(thresholds, population)
+
+        # Row 0 takes the votes that go to no class.
+        self._tally = np.zeros((len(thresholds), population.room), np.uint16)
+        counted, words = [], []
+        for counts, its_words, votes in ensemble.each(columns, population, enter):
+            add_votes(self._tally[1:], votes.bits, votes.rows)
+            counted.append(counts)
+            words.append(its_words)
+        self._counts = LiveCounts(codes, counted, thresholds[None])
         self._sizes = np.array([each.size for each in counted])
         self._index = RowIndex(np.concatenate(words)[:, None])
         self._granule_of = np.concatenate([np.arange(size, dtype=np.int32) for size in self._sizes])
 
     @property
     def nbytes(self) -> int:
-        return self._counts.nbytes + self._index.nbytes + self._granule_of.nbytes
+        return (
+            self._counts.nbytes + self._index.nbytes + self._granule_of.nbytes + self._tally.nbytes
+        )
 
     @property
     def is_wasteful(self) -> bool:
@@ -59,11 +76,21 @@ class LiveEnsemble:
         else:
             targets = self._granules(self._ensemble.keys(columns, move.positions), adding=True)
             self._counts.reserve(self._sizes, self._population.room)
-        return self._counts.follow(move, structures, targets, self._population, most)
+        flipped = self._counts.follow(move, structures, targets, self._population, most)
+        if flipped is None:
+            return None
+        self._tally, (flips, members) = widened(self._tally, self._population.room), flipped
+        for step, labels in ((np.subtract, flips[:, LOSER]), (np.add, flips[:, WINNER])):
+            cells = labels.repeat(flips[:, MEMBERS]) * self._population.room + members
+            step.at(self._tally.reshape(-1), cells, np.uint16(1))
+        own = np.zeros((2, len(self._tally), len(move.positions)), np.uint16)
+        self._counts.tally(self._counts.codes.take(move.positions, axis=1), 0, own)
+        self._tally[:, move.positions] = own[LOWER]
+        return members
 
     def tally(self, positions: Positions, votes: Tally) -> None:
-        """Add these objects' votes to `votes[side, label, row]`."""
-        self._counts.tally(self._counts.codes.take(positions, axis=1), 0, votes)
+        """Put these objects' lower votes in `votes[side, label, row]`."""
+        votes[LOWER, 1:, : len(positions)] = self._tally[1:].take(positions, axis=1)
 
     def tally_guests(self, keys: Integers, votes: Tally) -> None:
         self._counts.tally(self._granules(keys, adding=False), 0, votes)

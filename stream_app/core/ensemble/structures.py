@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from stream_app.core.approximation.verdicts import judge
 from stream_app.core.ensemble.cuts import Cuts
 from stream_app.core.ensemble.keys import FineKeys
 from stream_app.core.kernels.answers import VOID_BIT, answer
 from stream_app.core.kernels.bits import Flags, Integers, Positions, narrowest
 from stream_app.core.kernels.counting import LABEL_MASK
 from stream_app.core.kernels.distinct import number_distinct
+from stream_app.core.kernels.flipping import Planes
 from stream_app.core.kernels.threads import in_parallel, in_turns
 from stream_app.core.objects.population import Population
 from stream_app.core.relations.counts import Counts, count
@@ -35,6 +37,9 @@ class Partition(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.words)
+
+    def votes(self, thresholds: Integers, population: Population) -> Planes:
+        return judge(self.counts, self.size, thresholds).cast(self.codes, population.present)
 
 
 class Ensemble:

@@ -21,3 +21,5 @@ eight_bytes: Callable[[Integers, Any], np.uint64] = intrinsic(_LLVM, "eight_byte
 gather_bit: Callable[[Integers, int, int], np.uint64] = intrinsic(_LLVM, "gather_bit")
 # Adds each bit of a word to one of the 64 two-byte counters from `start`.
 add_bits: Callable[[Integers, int, np.uint64], None] = intrinsic(_LLVM, "add_bits")
+# Starts to load the element at this flat index, without waiting for it.
+prefetch: Callable[[Integers, Any], None] = intrinsic(_LLVM, "prefetch")

@@ -71,3 +71,18 @@ def add_bits(typing_context: Any, counters: Any, start: Any, word: Any) -> Any:
         builder.store(total, address, align=2)
 
     return types.none(types.uint16[::1], types.int64, types.uint64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, data: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, flag = (
+            _address(context, builder, signature, arguments, ir.IntType(8)),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        # For reading, into the second-level cache, as data.
+        builder.call(function, [address, flag(0), flag(2), flag(1)])
+
+    return types.none(data, types.int64), generate

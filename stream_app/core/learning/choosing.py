@@ -23,10 +23,10 @@ Progress = Callable[[str, int, int], None]
 ENOUGH_LABELS = 100
 # The promises rest on the leads, so a single vote need not be as sure as they are.
 _VOTE_BETA = 0.2
-_ROWS_SEEN = 4096
+_ROWS_SEEN = 16_384
 # In a large space, so many objects times structures, and fewer steps past the likeliest.
 _VOTES, _FEWEST, _USUAL = 32_000_000, 24, 128
-_LARGE, _EXTRA_STEPS, _EXTRA_STEPS_IF_LARGE = 200_000, 32, 12
+_LARGE, _EXTRA_STEPS, _EXTRA_STEPS_IF_LARGE = 200_000, 32, 24
 
 
 class Unlearnable(Refusal):

@@ -61,6 +61,12 @@ def _least_lead(accepted: Integers, right: Integers, beta: float) -> int | None:
 
 
 def _conformal_lead(members: Integers, beta: float) -> int | None:
-    """One more member would fall below it with a chance of at most beta."""
-    rank = int(beta * (len(members) + 1))
-    return min(int(np.partition(members, rank - 1)[rank - 1]), 0) if rank else None
+    """One more member would fall below it with a chance of at most beta.
+
+    Members that are just at it count by half, since more structures would break those ties.
+    """
+    at = np.bincount(members + MOST_STRUCTURES, minlength=MOST_STRUCTURES + 1)[
+        : MOST_STRUCTURES + 1
+    ]
+    kept = np.flatnonzero(at.cumsum() - at / 2 + 1 <= beta * (len(members) + 1))
+    return int(kept[-1]) - MOST_STRUCTURES if len(kept) else None

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from stream_app import Space
+from stream_app.core.analysis.advice import works
+from stream_app.core.analysis.examining import Examiner
 from tests.core.driving import TOLERANCE
 
 CONSENSUS = "consensus:0.8"
@@ -31,9 +33,9 @@ def advice(space):
 def test_a_model_that_works_gets_no_advice_and_is_recommended():
     found = advice(space_of(LABELS, measurements(), BINS))
     assert found[CONSENSUS] is None
-    assert found["pessimistic"] == (
+    assert found["pessimistic"].startswith(
         "It decides nothing, because every structure must give the same lower vote, and "
-        "few objects get that; use consensus:0.8."
+        "few objects get that. Use consensus:0.8, which decides "
     )
 
 
@@ -42,16 +44,19 @@ def test_a_model_that_works_gets_no_advice_and_is_recommended():
 def test_shuffled_labels_are_worthless_under_every_model(beta, bins):
     for seed in range(5):
         shuffled = np.random.default_rng(seed).permutation(LABELS)
-        found = advice(space_of(shuffled, measurements(), {"kind": "bins", "count": bins}, beta))
-        assert all("; try " in text for text in found.values())
+        space = space_of(shuffled, measurements(), {"kind": "bins", "count": bins}, beta)
+        examined = Examiner(space.state).scores(
+            [each.definition for each in space.state.models.values()]
+        )
+        assert not any(map(works, examined))
 
 
 def test_sets_that_look_perfect_decide_nothing_when_each_object_is_alone():
     space = space_of(LABELS, [np.arange(SIZE)])
     assert space.measures()["dependence"] == 1
     assert advice(space)[CONSENSUS] == (
-        "It decides nothing, because most granules hold too few other labelled objects; "
-        "try columns with fewer distinct values or more labelled objects."
+        "It decides nothing, because most granules hold too few other labelled objects. "
+        "No setting that was tried helps; it needs other columns or more labels."
     )
 
 
@@ -59,7 +64,10 @@ def test_always_voting_for_a_dominant_class_is_no_achievement():
     result = space_of(np.arange(SIZE) % 20 == 0, [np.arange(SIZE) % 3]).evaluate()["models"]
     assert (result[CONSENSUS]["coverage"], result[CONSENSUS]["accuracy"]) == (1, 0.95)
     assert result[CONSENSUS]["classes"]["true"]["wrong_reject_rate"] == 1
-    assert "(95% of 600 decided) is no better than always" in result[CONSENSUS]["advice"]
+    assert result[CONSENSUS]["advice"].startswith(
+        "Its accuracy (95% of 600 decided) is no better than guessing one class for those objects "
+        "(95%). It never accepts 'true'."
+    )
 
 
 def test_a_lead_must_be_both_significant_and_worth_having():
@@ -73,29 +81,24 @@ def test_a_lead_must_be_both_significant_and_worth_having():
     assert judged([0] * 4 + [1], 10) is None
 
 
-def test_pairs_are_advised_where_they_help_and_only_once():
-    first, second, noise = np.random.default_rng(0).integers(0, 2, (3, SIZE))
+def test_the_baseline_is_taken_on_the_decided_objects():
+    labels = [0] * 290 + [1] * 10 + [0, 1] * 150
+    result = space_of(labels, [np.arange(SIZE) < 300]).evaluate()
+    assert (result["baseline"], result["models"][CONSENSUS]["baseline"]) == (440 / 600, 290 / 300)
+    assert not result["models"][CONSENSUS]["works"]
+
+
+def test_learning_is_advised_where_it_helps():
+    first, second = np.random.default_rng(0).integers(0, 2, (2, SIZE))
     assert advice(space_of(first ^ second, [first, second]))[CONSENSUS] == (
-        "It decides nothing, because granules are too mixed to give lower votes; "
-        "try pairs of columns, a higher beta or other columns."
+        "It decides nothing, because granules are too mixed to give lower votes. "
+        "Try learn, which decides 100% with an accuracy of 100%."
     )
-    pair = {"first": first, "second": second}
-    assert advice(space_of(first ^ second, [pair]))[CONSENSUS] is None
-    assert advice(space_of(noise, [pair], beta=0.4))[CONSENSUS].endswith("; try other columns.")
-
-
-@pytest.mark.parametrize(
-    ("relation", "remedy"),
-    [({"kind": "bins", "count": SIZE}, "fewer bins"), (TOLERANCE, "a lower similarity")],
-)
-def test_the_remedy_suits_the_relation(relation, remedy):
-    found = advice(space_of(LABELS, measurements(2), relation))[CONSENSUS]
-    assert found.endswith(f"; try {remedy} or more labelled objects.")
 
 
 def test_consensus_is_suggested_to_a_space_without_it():
-    found = advice(space_of(LABELS, measurements(), BINS, models="pessimistic"))
-    assert found["pessimistic"].endswith("; try the model consensus:0.8.")
+    found = advice(space_of(LABELS, measurements(30), BINS, models="pessimistic"))
+    assert "Try the model consensus:0.8, which decides" in found["pessimistic"]
 
 
 def test_structures_that_contradict_each_other_are_named_as_the_cause():
@@ -103,7 +106,7 @@ def test_structures_that_contradict_each_other_are_named_as_the_cause():
     pairs = np.arange(SIZE) // 2
     same, opposite = np.arange(SIZE) // 4 * 2 + LABELS, pairs
     found = advice(space_of(LABELS, [same, opposite]))
-    assert "because the structures vote for different classes; try" in found[CONSENSUS]
+    assert "because the structures vote for different classes." in found[CONSENSUS]
     assert "one structure that rules a class out is enough" in found["optimistic"]
 
 

@@ -13,6 +13,11 @@ from tests.oracle import Oracle
 from tests.strategies import seeded, structure_fields
 
 REGION = {(True, True): "accept", (False, True): "defer", (True, False): "conflict"}
+REASONS = {
+    "optimistic": "ruled out by another structure",
+    "pessimistic": "not unanimous",
+    "learned": "lead too small",
+}
 
 
 def replayed(commands):
@@ -27,46 +32,42 @@ def counts_in(oracle, structure, x, without=None):
     return Counter(label for label in labels if label is not None)
 
 
-def votes_without_itself(oracle, structure, x):
-    counts = counts_in(oracle, structure, x, without=x)
-    if counts.total() < oracle.min_support:
-        return set(), set(oracle.classes)
-    share = {label: Fraction(count, counts.total()) for label, count in counts.items()}
-    lower = {label for label, p in share.items() if p >= 1 - oracle.beta}
-    return lower, {label for label, p in share.items() if p > oracle.beta}
+def votes_without_itself(oracle, model, x):
+    own = oracle.definitions[model].get("structures")
+    granules = [oracle.own_granule(cuts, x) for cuts in own or ()]
+    granules = granules or [oracle.granule(name, x) for name in oracle.structures]
+    return [oracle.votes_of([y for y in granule if y != x], model) for granule in granules]
 
 
 def outcome(oracle, model, votes):
     """The accepted class, the reason for none, and the classes that are not rejected."""
     if not votes:
         return None, "no lower vote", set(oracle.classes)
-    lower, upper = oracle._classes_of(model, votes)
-    if lower & upper:
-        (accepted,) = lower & upper
-        return accepted, None, lower | upper
+    lower, upper = oracle.classes_of(oracle.definitions[model], votes)
+    if len(lower & upper) == 1:
+        return (lower & upper).pop(), None, lower | upper
     voted = set.union(*(classes for classes, _ in votes))
     if len(voted) != 1:
         return None, "votes disagree" if voted else "no lower vote", lower | upper
-    reasons = {"optimistic": "ruled out by another structure", "pessimistic": "not unanimous"}
-    return None, reasons[model], lower | upper
+    return None, REASONS[oracle.definitions[model]["kind"]], lower | upper
 
 
 def left_out(oracle, model):
     """Each labelled object's label, followed by its outcome."""
     return [
-        (
-            label,
-            *outcome(
-                oracle, model, [votes_without_itself(oracle, s, x) for s in oracle.structures]
-            ),
-        )
+        (label, *outcome(oracle, model, votes_without_itself(oracle, model, x)))
         for x, label in oracle.labels.items()
         if label is not None
     ]
 
 
+def sharing_models(oracle):
+    return [name for name, each in oracle.definitions.items() if each["kind"] != "learned"]
+
+
 def lower_pairs(oracle, model, structures):
-    sets = oracle._sets(model, structures)
+    definition = oracle.definitions[model]
+    sets = oracle._sets(definition, lambda x: [oracle.votes(s, x, model) for s in structures])
     return {(x, label) for label in sets for x in sets[label]["lower"]}
 
 
@@ -89,9 +90,14 @@ def test_evaluate(commands):
         assert result["coverage"] == (decided / len(rows) if rows else None)
         assert result["accuracy"] == (right.total() / decided if decided else None)
         assert Counter(result["abstentions"]) == Counter(row[2] for row in rows if row[2])
+        taken = Counter(accepted for _, accepted, _, _ in rows)
+        guessed = Counter(label for label, accepted, _, _ in rows if accepted is not None)
+        assert result["baseline"] == (max(guessed.values()) / decided if decided else None)
         assert result["classes"] == {
             label: {
                 "objects": n,
+                "accepted": taken[label],
+                "precision": right[label] / taken[label] if taken[label] else None,
                 "recall": right[label] / n,
                 "wrong_reject_rate": rejected[label] / n,
             }
@@ -115,7 +121,7 @@ def test_classify_gives_the_votes_of_unlabelled_objects(commands, data):
     for model in oracle.models:
         expected = []
         for x in new:
-            votes = [joined.votes(name, x) for name in oracle.structures]
+            votes = joined.votes_under(model, x)
             accepted, reason, _ = outcome(joined, model, votes)
             tally = {f"votes/{c}": sum(c in lower for lower, _ in votes) for c in oracle.classes}
             expected.append({"object": x, "class": accepted, "reason": reason, **tally})
@@ -137,11 +143,16 @@ def test_explain(commands):
         assert found["label"] == oracle.labels[x]
         votes = [oracle.votes(name, x) for name in oracle.structures]
         for model in oracle.models:
-            assert found["decisions"][model] == outcome(oracle, model, votes)[0]
+            own = oracle.votes_under(model, x)
+            assert found["decisions"][model] == outcome(oracle, model, own)[0]
+            assert found["tallies"][model] == Counter(c for lower, _ in own for c in lower)
+            if found["decisions"][model] is not None:
+                assert found["reasons"][model].startswith(repr(found["decisions"][model])[:70])
+                assert "that meets the threshold" in found["reasons"][model]
             assert found["regions"][model] == {
                 label: REGION.get((x in both["lower"], x in both["upper"]), "reject")
                 for label, both in sets[model].items()
-                if oracle.structures
+                if own
             }
         assert [vote["structure"] for vote in found["votes"]] == list(oracle.structures)
         for vote, (lower, upper) in zip(found["votes"], votes, strict=True):
@@ -154,12 +165,12 @@ def test_explain(commands):
 
 
 @seeded(60)
-@given(histories(max_commands=6), st.data())
+@given(histories(max_commands=6).filter(lambda each: sharing_models(replayed(each))), st.data())
 def test_what_if_and_rank(commands, data):
     space, oracle = build(commands), replayed(commands)
     fields = {name: data.draw(structure_fields(len(oracle.ids))) for name in ("one", "two")}
     candidates = {name: (each["columns"], each.get("relation")) for name, each in fields.items()}
-    model = data.draw(st.sampled_from(oracle.models))
+    model = data.draw(st.sampled_from(sharing_models(oracle)))
 
     def score(oracle):
         rows = left_out(oracle, model)
@@ -197,7 +208,7 @@ def test_what_if_and_rank(commands, data):
 def test_reduce(commands):
     space, oracle = build(commands), replayed(commands)
     everything = list(oracle.structures)
-    for model in oracle.models:
+    for model in sharing_models(oracle):
         reduct, target = space.reduce(model), lower_pairs(oracle, model, everything)
 
         def moved(names, dropped, model=model, target=target):

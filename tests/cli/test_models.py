@@ -81,6 +81,8 @@ def test_put_and_remove_a_model(cli, both_modes, space, load_patients, shown):
 
 
 def test_the_advice_has_been_tried_and_a_sweep_shows_it(cli, space, cases):
+    default = cli("load", cases / "advice.csv", "--space", "other", "--decision", "kind").out
+    assert "Try a higher beta of " in " ".join(default.split())
     naming = "--space", space, "--decision", "kind", "--models", "consensus:0.8"
     advice = cli("load", cases / "advice.csv", *naming, "--json").json["evaluation"]["models"]
     assert "Try a higher beta of " in advice["consensus:0.8"]["advice"]

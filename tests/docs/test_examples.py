@@ -33,7 +33,7 @@ def test_the_tutorial(environment, tmp_path):
                 consumer = stack.enter_context(running)
                 stack.callback(consumer.kill)
             elif kind == "text":
-                if text.startswith(("certainly", "version")):
+                if text.startswith(("taken", "version")):
                     output = "".join(consumer.stdout.readline() for _ in text.splitlines())
                 assert text.rstrip() in output
                 checked += 1

@@ -88,7 +88,7 @@ def _print_grounds(grounds: Grounds, everything: bool) -> None:
     cells = [
         (
             f"  {name}",
-            "missing" if value is None else str(value),
+            _value(value),
             percent(grounds["worth"].get(name)),
         )
         for name, value in values
@@ -207,3 +207,8 @@ def _names(names: Sequence[str], everything: bool) -> str:
 def _tally(counts: Mapping[str, int], everything: bool) -> str:
     largest_first = Counter(counts).most_common()
     return _names([f"{label} ({count:,})" for label, count in largest_first if count], everything)
+
+
+def _value(value: object) -> str:
+    shown = "missing" if value is None else str(value)
+    return shown.removesuffix(".0") if isinstance(value, float) else shown

@@ -14,7 +14,7 @@ from stream_app.core.ensemble.structures import Ensemble
 from stream_app.core.inputs.validation import parse
 from stream_app.core.kernels.bits import LOWER, UPPER, sizes, union
 from stream_app.core.kernels.tally import Tally
-from stream_app.core.learning.choosing import last_promise, promises
+from stream_app.core.learning.choosing import last_promise, promises, vote_beta
 from stream_app.core.learning.promises import calibrate
 from stream_app.core.learning.unseen import unseen_votes
 from stream_app.core.state import State
@@ -56,8 +56,10 @@ class Examiner:
         if (trial.kind or definition.kind) != LEARNED:
             shadowing = dict.fromkeys(["lower_beta", "upper_beta"] if "beta" in changes else [])
             return checked(self.state, definition.model_copy(update=shadowing | changes))
-        betas = promises(self.state, changes.pop("beta", last_promise(self.state, model)))
-        definition = definition.model_copy(update={"leads": {}})
+        betas = promises(self.state, changes.get("beta", last_promise(self.state, model)))
+        if changes.pop("beta", None) is not None:
+            changes.setdefault("lower_beta", vote_beta(betas))
+        changes["leads"] = {}
         definition = checked(self.state, definition.model_copy(update=changes))
         leads = calibrate(self._votes(definition), self.state.population, betas)
         return definition.model_copy(update={"leads": leads})

@@ -1,6 +1,6 @@
 """What a learned model's votes for one object rest on."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
@@ -44,7 +44,8 @@ def _conditions(
 ) -> list[Condition]:
     """Each vote goes to the one condition of its granule that says most for the class by itself.
 
-    Those on one column are then told as one, which each of them implies.
+    For each column, the condition is told that best combines how many of those imply it and how
+    much it says.
     """
     labels, members, labelled, own = state.population.labels, {}, {}, {}
     is_member, is_labelled = labels == label, labels > 0
@@ -57,19 +58,19 @@ def _conditions(
     def share(name: str, chosen: Flags, doubt: int = 0) -> float:
         return float((members[name] @ chosen + doubt * prior) / (labelled[name] @ chosen + doubt))
 
-    carried, widest = Counter[str](), dict[str, Flags]()
+    credited = defaultdict[str, list[Flags]](list)
     for structure in map(ensemble.structures.__getitem__, voters):
         bins = {name: ensemble.bin_of(structure, name, own[name]) for name in structure.columns}
         # Doubt keeps a bin that holds little but the object itself from winning.
         name = max(bins, key=lambda name: share(name, bins[name], doubt=10))
-        carried[name] += 1
-        widest[name] = widest.get(name, bins[name]) | bins[name]
-    return [
-        Condition(
-            column=name,
-            condition=ensemble.keyings[name].condition(name, widest[name]),
-            votes=votes,
-            share=share(name, widest[name]),
+        credited[name].append(bins[name])
+    conditions = []
+    for name, listed in credited.items():
+        implying = (np.array(listed)[:, None] <= np.array(listed)).all(axis=2).sum(axis=0)
+        shares = np.array([share(name, each) for each in listed])
+        best = int((implying * (shares - prior)).argmax())
+        words, carried = ensemble.keyings[name].condition(name, listed[best]), int(implying[best])
+        conditions.append(
+            Condition(column=name, condition=words, votes=carried, share=float(shares[best]))
         )
-        for name, votes in carried.most_common(_CONDITIONS)
-    ]
+    return sorted(conditions, key=lambda each: -each["votes"])[:_CONDITIONS]

@@ -21,8 +21,6 @@ Progress = Callable[[str, int, int], None]
 
 # `load` learns from this many labels on.
 ENOUGH_LABELS = 100
-# The promises rest on the leads, so a single vote need not be as sure as they are.
-_VOTE_BETA = 0.2
 _ROWS_SEEN = 16_384
 # In a large space, so many objects times structures, and fewer steps past the likeliest.
 _VOTES, _FEWEST, _USUAL = 32_000_000, 24, 128
@@ -68,7 +66,7 @@ def choose(
     worth = {each: round(gain / (gains.total() or 1), 4) for each, gain in gains.most_common()}
     definition = Definition(
         kind=LEARNED,
-        lower_beta=_VOTE_BETA,
+        lower_beta=vote_beta(betas),
         min_support=1,
         structures=structures,
         learning=learning.model_copy(update={"worth": worth}),
@@ -78,6 +76,11 @@ def choose(
         state, ensemble, rule, learning, lambda done: report("Learning", count + done, 2 * count)
     )
     return definition.model_copy(update={"leads": calibrate(votes, population, betas)})
+
+
+def vote_beta(promised: Mapping[str, float]) -> float:
+    """The promises rest on the leads, so a single vote need not be as sure as they are."""
+    return round(min(max([0.1, *promised.values()]) + 0.1, 0.49), 4)
 
 
 def last_promise(state: State, name: str) -> float | dict[str, float]:

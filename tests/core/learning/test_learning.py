@@ -168,7 +168,7 @@ def test_the_explanation_names_votes_threshold_values_and_conditions(learnt):
         f"that meets the threshold, a lead of {lead}."
     )
     assert grounds["values"] == values
-    assert sum(each["votes"] for each in grounds["conditions"]) == votes
+    assert votes / 2 < sum(each["votes"] for each in grounds["conditions"]) <= votes
 
 
 def test_conditions_are_true_of_the_object_and_of_their_share():

@@ -43,7 +43,7 @@ def venv(tmp_path_factory):
     return folder / ".venv"
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_install_runs_the_demo(repository, venv, tmp_path, source):
     package = f"git+{repository.as_uri()}"
     if source == "wheel":

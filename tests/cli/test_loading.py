@@ -8,8 +8,8 @@ def test_load_says_what_it_did_and_evaluates(both_modes, load_patients, lower):
     assert "12 objects, 2 classes, 3 structures; beta 0.1, min_support 1" in lines
     assert "2 distinct values: fever, cough, ward" in lines
     assert any(line.startswith("Note: Chose beta 0.1") for line in lines)
-    first_model = lines[lines.index("Model Decided Coverage Right Accuracy") + 1]
-    assert first_model == "consensus:0.8 8 66.7% 8 100.0%"
+    first_model = lines[lines.index("Model Decided Coverage Right Accuracy Baseline") + 1]
+    assert first_model == "consensus:0.8 8 66.7% 8 100.0% 50.0%"
     assert lower() == {"cold": "p9 p10 p11 p12", "flu": "p1 p2 p3 p4"}
 
 

@@ -23,7 +23,8 @@ def test_the_demo_can_be_run_twice(cli, both_modes):
     before = {entry["space"] for entry in cli("spaces", "--json").json}
     for result in (cli("demo"), cli("demo")):
         assert "2 mean_radius +228 228 +114 114 60.1%" in result.lines
-        assert "consensus:0.8 512 90.0% 495 96.7%" in result.lines
+        assert "consensus:0.8 512 90.0% 495 96.7% 67.0%" in result.lines
+        assert "By class under learned" in result.lines
         assert "Audit passed" in result.out
     made = [entry for entry in cli("spaces", "--json").json if entry["space"] not in before]
     assert [(entry["objects"], entry["structures"]) for entry in made] == [(569, 30)] * 2

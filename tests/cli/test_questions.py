@@ -50,7 +50,8 @@ def test_explain(cli, both_modes, space, load_patients):
     lines = cli("explain", space, "p9").lines
     start = lines.index("consensus:0.8 decides 'cold'")
     moved = "last moved at version 3, by add_structure 'cough'"
-    assert lines[start + 1 : start + 4] == ["accept cold", "reject flu", moved]
+    assert lines[start + 1].startswith("'cold' has 1 of 3 lower votes and its rival 'flu' has 0;")
+    assert lines[start + 2 : start + 5] == ["accept cold", "reject flu", moved]
     assert {'cough = "dry" 4 0 lower cold', 'fever = "none" 6 2 upper for each'} <= set(lines)
     assert cli("explain", space, "p9", "--json").json["decisions"]["pessimistic"] is None
     assert "'p13'" in cli("explain", space, "p13", status=2).err

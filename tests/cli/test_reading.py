@@ -35,7 +35,7 @@ def test_many_classes_and_structures_stay_readable(cli, write):
     cli("load", table, "--space", "s", "--decision", "d", "--no-evaluate")
     for arguments in (("show",), ("evaluate",), ("explain", 5), ("diff", 1, 60), ("reduce",)):
         lines = cli(arguments[0], "s", *arguments[1:]).lines
-        assert len(lines) < 100
+        assert len(lines) < 120
         assert any("them all" in line for line in lines)
     lines = cli("show", "s").lines
     assert lines[lines.index("Structure Relation Dependence Roughness") + 1].startswith("telling")

@@ -22,7 +22,7 @@ def test_docstring_examples(module):
     assert attempted > failed == 0
 
 
-@pytest.mark.parametrize("page", ["model.md", "analysis.md"])
+@pytest.mark.parametrize("page", ["model.md", "analysis.md", "learning.md"])
 def test_examples_in_the_docs(page):
     # A closing fence would otherwise count as expected output.
     text = (DOCS / page).read_text(encoding="utf-8").replace("```", "")

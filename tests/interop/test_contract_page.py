@@ -33,8 +33,8 @@ def test_the_commands_get_the_outcomes_shown(wire):
     lines, *shown = blocks(PAGE, "json")
     commands = [line.encode() for line in lines.splitlines()]
     seen = [wire.ask("ward", command) for command in [*commands, commands[1], commands[-1]]]
-    assert [each.event["type"] for each in seen[:8]] == ["changed"] * 8
-    for each, expected in zip((seen[5], *seen[8:]), map(json.loads, shown), strict=True):
+    assert [each.event["type"] for each in seen[:10]] == ["changed"] * 10
+    for each, expected in zip((seen[5], *seen[10:]), map(json.loads, shown), strict=True):
         event = each.event
         # These depend on what else the log holds, and on the producer.
         event["cause"].pop("origin", None)

@@ -15,7 +15,8 @@ HARM = [
     ("parts", "column:a", None),
     ("pages:0", "values:0", b"x"),
     ("values:0", "0", b"[]"),
-    ("tally", "tally:0", b"x"),
+    ("tally", "consensus:0.8:0", b"x"),
+    ("models", "optimistic", b'{"kind":"pessimistic"}'),
     ("ids", "first", None),
 ]
 

@@ -56,7 +56,7 @@ class _Read:
         kind = column.type if isinstance(column, pa.Array) else pa.null()
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             self._numbers, self._values = column, [0, None]
-            self._codes = np.asarray(column.is_null(), np.uint8)  # type: ignore[union-attr]
+            self._codes: Integers = np.asarray(column.is_null(), np.uint8)  # type: ignore[union-attr]
             return
         if not isinstance(column, pa.Array):
             column = [None if isinstance(cell, tuple) else cell for cell in column]

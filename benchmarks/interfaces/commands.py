@@ -17,6 +17,7 @@ from pyarrow import csv
 from benchmarks.engine.inputs import Inputs, flags_of
 from benchmarks.racing import Work, race, require_equal
 from stream_app import connect
+from stream_app.client.loading import DEFAULT_MODELS
 
 ROUGHSTREAM = str(Path(sys.executable).with_name("roughstream"))
 COLUMNS = 30
@@ -53,10 +54,12 @@ def load(folder: Path, objects: int, turns: int) -> None:
         }
         csv.write_csv(pa.table(columns | {"class": inputs.labels}), table)
         script = sys.executable, Path(__file__).with_name("pandas_script.py"), table, sets
-        ours = ROUGHSTREAM, "load", table, "--space", "s", "--decision", "class"
+        learning = ROUGHSTREAM, "load", table, "--space", "s", "--decision", "class"
+        ours = *learning, "--models", ",".join(DEFAULT_MODELS)
         contenders = {
             "pandas": partial(_process, folder, *script, "c"),
             "pandas, pyarrow engine": partial(_process, folder, *script, "pyarrow"),
+            "load, learning": partial(_process, folder, *learning, fresh=True),
             "load": partial(_process, folder, *ours, fresh=True),
             "load --no-evaluate": partial(_process, folder, *ours, "--no-evaluate", fresh=True),
         }

@@ -84,13 +84,14 @@ def _jobs(
     with _serving(client) as http:
         for path in ("summary", "objects"):
             yield f"HTTP {path}", partial(http.get, f"/api/spaces/s/{path}")
+    yield "add tolerance", partial(client.add, "s", "tolerance", column(), TOLERANCE)
+    yield "remove structure", lambda: client.remove("s", "tolerance")
     new = [f"new {number}" for number in range(100)]
     values = {str(number): column()[:100] for number in range(STRUCTURES)}
     yield "add 100 objects", lambda: client.add_objects("s", new, labels[:100], values)
     yield "label 100", lambda: client.label_objects("s", dict.fromkeys(range(1, 101), 0))
     yield "remove 100", lambda: client.remove_objects("s", new)
-    yield "remove structure", lambda: client.remove("s", "1")
-    yield "add tolerance", partial(client.add, "s", "tolerance", column(), TOLERANCE)
+    yield "learn", lambda: client.learn("s")
 
 
 @contextmanager

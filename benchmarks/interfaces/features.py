@@ -56,7 +56,7 @@ def compare(folder: Path, objects: int) -> None:
 
 
 def _measure(folder: Path, shape: str, objects: int) -> dict[str, float]:
-    with connect(data=folder / f"{shape} {objects}") as client:
+    with connect(data=folder / f"{shape} {objects}", command_memory_mb=8192) as client:
         jobs = _jobs(client, folder, *SHAPES.get(shape, SHAPES["skewed"]), objects)
         return {feature: seconds_of(work) for feature, work in jobs}
 

@@ -98,6 +98,14 @@ class State:
             raise Refusal(Code.INVALID, f"{own}; ask this of another model")
         return self._sharing()[0] if model.ensemble else model
 
+    def learned_from(self, columns: Iterable[str]) -> list[KeptModel]:
+        """The learned models that use any of these."""
+        return [
+            model
+            for model in self.models.values()
+            if model.ensemble and not set(model.ensemble.columns).isdisjoint(columns)
+        ]
+
     def columns_of(self, structure: Structure) -> list[Column]:
         return [self.columns[name] for name in structure.columns]
 
@@ -131,7 +139,7 @@ class State:
         ]
         self.restructure({name: structure}, columns)
         self._size_up([name])
-        changes += self._refold(self._following(columns))
+        changes += self._refold(self.learned_from(columns))
         return Change(changes, self.measures(), self.structure_measures([name]), judged=[name])
 
     def replace(self, structures: dict[str, Structure], columns: Mapping[str, Column]) -> Change:
@@ -139,7 +147,7 @@ class State:
         self.restructure(structures, columns)
         names = list(structures)
         self._size_up(names)
-        changes = self._refold([*self._sharing(), *self._following(columns)])
+        changes = self._refold([*self._sharing(), *self.learned_from(columns)])
         return Change(changes, self.measures(), self.structure_measures(names), judged=names)
 
     def remove(self, name: str) -> Change:
@@ -214,7 +222,7 @@ class State:
         positions = None if others is None else united(move.positions, others)
         changes = [] if positions is None else self._decide_again(positions)
         afresh = self._sharing() if positions is None else []
-        following = self._following(written)
+        following = self.learned_from(written)
         for model in self.models.values():
             if model in following or (model.ensemble and are_relabelled):
                 model.live = model.live if population.classes == classes_before else None
@@ -229,14 +237,6 @@ class State:
     def _sharing(self) -> list[KeptModel]:
         """The models that take the space's structures."""
         return [model for model in self.models.values() if not model.ensemble]
-
-    def _following(self, columns: Iterable[str]) -> list[KeptModel]:
-        """The learned models that use any of these."""
-        return [
-            model
-            for model in self.models.values()
-            if model.ensemble and not set(model.ensemble.columns).isdisjoint(columns)
-        ]
 
     def _most_alone(self) -> int:
         most = max(_ALWAYS_ALONE, self.population.room // _SHARE_DECIDED_ALONE)

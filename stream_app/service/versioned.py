@@ -71,9 +71,10 @@ def step_for(
             return steps.RemoveModel(state, command.name)
 
 
-def columns_needed(command: Command) -> list[str] | None:
+def columns_needed(space: VersionedSpace, command: Command) -> list[str] | None:
     """None for a step that needs every column, and every structure's granules."""
-    if command.type == "add_structure":
+    # A learned model is counted afresh if one of its columns is overwritten or changes its form.
+    if command.type == "add_structure" and not space.state.learned_from(command.columns):
         return list(command.columns)
     return [] if command.type == "create_space" else None
 

@@ -86,3 +86,14 @@ def test_two_processes_race_to_send_the_same_commands(tmp_path):
     with Client(Deployment(data=tmp_path)) as client:
         published = accepted(client.events("s", after=0).drain())
     assert published == [(kind, v) for v in range(1, 41) for kind in ("changed", "duplicate")]
+
+
+@pytest.mark.parametrize(
+    "name", ["client 3", *(pytest.param(f"plain {n}", marks=pytest.mark.slow) for n in range(6))]
+)
+def test_every_command_fetches_all_that_it_needs_from_the_cache(tmp_path, name):
+    script = Script(name, 1)
+    for payload in commands_for(script, 100):
+        with Client(Deployment(data=tmp_path)) as client:
+            assert client.send(payload).get("code") != "internal_error"
+    assert_sound(tmp_path, script)

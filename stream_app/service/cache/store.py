@@ -69,7 +69,7 @@ class Store:
 
     def fetch_for(self, space: VersionedSpace, command: Command) -> None:
         tracked = self._spaces[space.name]
-        if tracked.fetch(self.reader, columns_needed(command)):
+        if tracked.fetch(self.reader, columns_needed(space, command)):
             self.budget.touch(tracked)
 
     def changed(self, space: VersionedSpace, command: Command, change: Change) -> None:

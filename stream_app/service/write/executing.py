@@ -43,7 +43,7 @@ def execute(
         subject.digest = digest(command)
     if (version := original_version(space, command, subject.digest)) is not None:
         return "duplicate", announce.duplicate(subject, version)
-    stored = store.stored_bytes(space) if space and columns_needed(command) is None else 0
+    stored = store.stored_bytes(space) if space and columns_needed(space, command) is None else 0
     require_memory(2 * stored, limits)
     if space:
         store.fetch_for(space, command)

@@ -1,5 +1,6 @@
 """Hypothesis strategies for cells, relations and new spaces, rich in ties and in awkward cells."""
 
+import os
 import random
 
 from hypothesis import HealthCheck, Phase, settings
@@ -27,7 +28,7 @@ GRIDS = [
 def seeded(examples):
     """Shrinking a history takes minutes, so a failure is reported as it was found."""
     return settings(
-        max_examples=examples,
+        max_examples=examples * int(os.environ.get("TEST_DEPTH", "1")),
         derandomize=True,
         deadline=None,
         phases=[Phase.explicit, Phase.generate],

@@ -4,6 +4,7 @@ from random import Random
 
 from tests.core.driving import TOLERANCE
 from tests.oracle import Oracle
+from tests.sampling import quick_only
 
 MODELS = ["optimistic", "pessimistic", "consensus:0.6"]
 EQUIVALENCE = {"kind": "equivalence"}
@@ -157,6 +158,7 @@ STREAMS = [
     numbers_get_company,
     turnover,
 ]
+SAMPLED = quick_only([hot_granules, classes_come_and_go, turnover], STREAMS)
 
 
 def _own_models(columns):

@@ -117,6 +117,7 @@ def test_consensus_counts_only_the_lower_votes_cast():
     }
 
 
+@pytest.mark.slow
 def test_generated_histories_reach_every_command_relation_and_size():
     seen, fields = set(), {"records", "remove", "keep_relation", "objects_as_of", "classes"}
 

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import sqlite3
 import sys
@@ -45,7 +46,8 @@ def test_the_web_demo_opens_its_page_and_streams(spawn, tmp_path):
     assert page.endswith("/#/spaces/demo")
     assert httpx.get(page, trust_env=False).status_code == 200
     demo.send_signal(signal.SIGINT)
-    assert demo.communicate()[1] == b""
+    # On a busy machine a step takes long enough to report its progress.
+    assert re.fullmatch(rb"(\w+: \d+%\n)*", demo.communicate()[1])
 
 
 def test_serve_takes_its_token_from_the_environment(spawn):

@@ -28,6 +28,7 @@ def test_show_narrows_down(cli, space, load_patients):
     assert "whole space" in cli("show", space, "--class", "flu", "--json", status=2).err
 
 
+@pytest.mark.slow
 def test_many_classes_and_structures_stay_readable(cli, write):
     labels = [f"class-{number % 300}" for number in range(900)]
     columns = {f"a{width}": [row % width for row in range(900)] for width in range(2, 60)}

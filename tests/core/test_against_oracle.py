@@ -52,4 +52,4 @@ class AllCommands(RuleBasedStateMachine):
 
 
 TestAllCommands = AllCommands.TestCase
-TestAllCommands.settings = settings(seeded(80), stateful_step_count=16)
+TestAllCommands.settings = settings(seeded(40), stateful_step_count=16)

@@ -4,10 +4,10 @@ from stream_app import naca
 from tests.core.driving import create, run, sets_of
 from tests.folding import FoldedSets, as_floats
 from tests.naca.replay import entered, sets_by_naca
-from tests.streams import STREAMS, commands_of
+from tests.streams import SAMPLED, commands_of
 
 
-@pytest.mark.parametrize("stream", STREAMS)
+@pytest.mark.parametrize("stream", SAMPLED)
 def test_the_sets_are_naca_s_after_every_command(stream):
     creation, *commands = commands_of(stream)
     space, ledger, folded = create(creation), entered(None, creation), FoldedSets()

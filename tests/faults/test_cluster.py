@@ -11,6 +11,7 @@ from stream_app.errors import Unavailable
 from tests.faults.checker import Broken
 from tests.faults.faults import BATCH, FAULTS, frozen, trap
 from tests.faults.run import IMPATIENT, PATIENCE, Run
+from tests.sampling import quick_only
 
 # What users of Faust and aiokafka have reported, and the fault that brings each about.
 REPORTED = {
@@ -31,6 +32,8 @@ KAFKA += ["produce: answer lost", "delivery: twice", "old command: hidden", "aba
 KAFKA += ["fail to join", "kill Kafka and fail Faust"]
 REDIS = ["flush Redis", "restore an old snapshot", "lose a key", "fill Redis", "stop Redis"]
 REDIS += ["plant another cluster's state"]
+QUICK = ["flush Redis", "restore an old snapshot", "kill at marks sent", "kill at part sent"]
+QUICK += ["pause at committed", "commit: answer lost", "delivery: twice", "abandon a transaction"]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +68,7 @@ class TestUnderLoad:
         assert "worker stopped" in worker.log_file.read_text()
         run.verify()
 
-    @pytest.mark.parametrize("fault", REDIS + KILLS + PAUSES + KAFKA)
+    @pytest.mark.parametrize("fault", quick_only(QUICK, REDIS + KILLS + PAUSES + KAFKA))
     def test_the_promise_holds(self, run, fault):
         survive(run, fault)
 

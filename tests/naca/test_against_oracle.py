@@ -67,7 +67,7 @@ def test_cases(name):
     assert {version: Replay(commands[:version]).sets() for version in expected} == expected
 
 
-@seeded(90)
+@seeded(40)
 @given(histories())
 def test_lists_equal_the_oracle_after_every_command(commands):
     replay = Replay()
@@ -76,7 +76,7 @@ def test_lists_equal_the_oracle_after_every_command(commands):
         replay.assert_equals_oracle()
 
 
-@seeded(90)
+@seeded(40)
 @given(histories(), st.integers(0, 1000))
 def test_arrow_mixed_with_lists_equals_the_oracle(commands, seed):
     chance = random.Random(seed)
@@ -86,7 +86,7 @@ def test_arrow_mixed_with_lists_equals_the_oracle(commands, seed):
         replay.assert_equals_oracle()
 
 
-@seeded(60)
+@seeded(30)
 @given(histories(max_commands=14))
 def test_writes_that_pile_up_unread_equal_the_oracle(commands):
     Replay(commands).assert_equals_oracle()

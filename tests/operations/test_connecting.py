@@ -12,6 +12,7 @@ from scripts.servers.process import HOST, free_ports
 from tests.operations.operating import PATIENCE, complaints, connected
 
 
+@pytest.mark.slow
 def test_a_silent_address_among_three_fails_no_call(served, worker, space):
     served.create(space, [1, 2], beta=0.1)
     with socket.create_server((HOST, 0)) as silent:

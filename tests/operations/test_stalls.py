@@ -139,6 +139,7 @@ def test_doctor_names_a_stuck_command_and_an_operator_rejects_it(worker, strange
     eventually(lambda: complaints(worker.environment) == [])
 
 
+@pytest.mark.slow
 def test_a_command_in_chunks_is_rejected_once_with_no_worker_running(worker, stranger):
     worker.stop()
     whole = column("unwanted")

@@ -133,6 +133,7 @@ def test_one_broker_gives_one_replica(admin, log):
     assert set(log.connection.ask(lambda c: topics.learn(c, log.topics)).values()) == {(2, 1)}
 
 
+@pytest.mark.slow
 def test_no_topics_while_only_one_of_three_listed_brokers_is_up(admin, unused):
     absent = [f"{HOST}:{port}" for port in free_ports(2)]
     listed = {"ROUGHSTREAM_KAFKA": ",".join([unused["ROUGHSTREAM_KAFKA"], *absent])}

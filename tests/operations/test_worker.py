@@ -162,6 +162,7 @@ def test_an_idle_space_leaves_memory_and_comes_back(served, worker, space):
     assert served.audit(space)["passed"]
 
 
+@pytest.mark.slow
 def test_two_prefixes_share_servers_and_nothing_else(served, cluster_environment, space):
     with connected(cluster_environment) as other:
         other.create(space, ["other"], beta=0.1)

@@ -15,7 +15,7 @@ from tests.histories import histories
 from tests.oracle import CASE_NAMES, Oracle, read_case
 from tests.service.driving import Tampering, renamed, sets_of
 from tests.strategies import seeded
-from tests.streams import STREAMS, commands_of
+from tests.streams import SAMPLED, commands_of
 
 
 @pytest.mark.parametrize("name", CASE_NAMES)
@@ -44,7 +44,7 @@ def test_example_of_the_first_paper(client, space, name):
 
 @pytest.mark.parametrize("encoding", ["ids", "roaring"])
 def test_any_history_equals_the_oracle(client, encoding):
-    @seeded(20)
+    @seeded(8)
     @given(histories(max_commands=12))
     def check(history):
         space, oracle, folded = uuid4().hex, Oracle(), FoldedSets()
@@ -92,7 +92,7 @@ def test_state_is_the_same_from_one_batch_from_the_cache_and_from_the_log(
         assert client.snapshot("s").to_dict() == cached
 
 
-@pytest.mark.parametrize("stream", STREAMS)
+@pytest.mark.parametrize("stream", SAMPLED)
 def test_a_long_stream_passes_the_audit(client, space, stream):
     commands = commands_of(stream, space)
     for start in range(0, len(commands), 60):
@@ -102,7 +102,7 @@ def test_a_long_stream_passes_the_audit(client, space, stream):
     assert client.audit(space, every_version=True)["difference"] is None
 
 
-@pytest.mark.parametrize("stream", STREAMS)
+@pytest.mark.parametrize("stream", SAMPLED)
 def test_a_long_stream_goes_on_from_the_patched_cache(tmp_path, stream):
     commands, chance = commands_of(stream, seed=1), Random(1)
     while commands:

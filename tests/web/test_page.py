@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import stream_app
@@ -225,6 +226,7 @@ def test_the_page_asks_for_the_token(page, start_site, students):
     expect_version(page, site.client.snapshot("students"))
 
 
+@pytest.mark.slow
 def test_a_large_space_with_many_classes_costs_the_page_a_few_kilobytes(page, site):
     labels = np.arange(200_000) % 60
     site.client.create("big", labels, 0.1)
@@ -239,6 +241,7 @@ def test_a_large_space_with_many_classes_costs_the_page_a_few_kilobytes(page, si
     assert 0 < sum(each["decodedBodySize"] for each in entries if "/api/" in each["name"]) < 50_000
 
 
+@pytest.mark.slow
 def test_the_history_shows_while_the_cache_is_rebuilding(
     page, start_site, cluster_environment, space
 ):

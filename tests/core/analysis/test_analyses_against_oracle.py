@@ -71,7 +71,7 @@ def lower_pairs(oracle, model, structures):
     return {(x, label) for label in sets for x in sets[label]["lower"]}
 
 
-@seeded(40)
+@seeded(25)
 @given(histories())
 def test_evaluate(commands):
     evaluation, oracle = build(commands).evaluate(), replayed(commands)
@@ -105,7 +105,7 @@ def test_evaluate(commands):
         }
 
 
-@seeded(40)
+@seeded(25)
 @given(histories().filter(lambda commands: replayed(commands).structures), st.data())
 def test_classify_gives_the_votes_of_unlabelled_objects(commands, data):
     space, oracle = build(commands), replayed(commands)
@@ -131,7 +131,7 @@ def test_classify_gives_the_votes_of_unlabelled_objects(commands, data):
     assert sets_of(space) == joined.sets()
 
 
-@seeded(40)
+@seeded(25)
 @given(histories())
 def test_explain(commands):
     space, oracle = build(commands), replayed(commands)
@@ -164,7 +164,7 @@ def test_explain(commands):
             assert vote["alone"] == (bool(lower) and not others)
 
 
-@seeded(40)
+@seeded(25)
 @given(histories(max_commands=6).filter(lambda each: sharing_models(replayed(each))), st.data())
 def test_what_if_and_rank(commands, data):
     space, oracle = build(commands), replayed(commands)
@@ -203,7 +203,7 @@ def test_what_if_and_rank(commands, data):
     assert imagined == space.add("one", *candidates["one"])
 
 
-@seeded(40)
+@seeded(25)
 @given(histories())
 def test_reduce(commands):
     space, oracle = build(commands), replayed(commands)
@@ -230,7 +230,7 @@ def test_reduce(commands):
         }
 
 
-@seeded(40)
+@seeded(25)
 @given(histories(), st.integers(1, 3))
 def test_rules(commands, min_support):
     space, oracle = build(commands), replayed(commands)

@@ -179,6 +179,7 @@ with stream_app.connect(data=sys.argv[1]) as client:
 """
 
 
+@pytest.mark.slow
 def test_commands_are_accepted_after_the_cache_is_emptied(cache, tmp_path):
     def answer(folder):
         return subprocess.check_output([sys.executable, "-c", COMMANDS, tmp_path / folder])

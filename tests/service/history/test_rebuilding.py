@@ -72,6 +72,7 @@ def own_deployment(servers, space, tmp_path):
             yield environment, worker, server
 
 
+@pytest.mark.slow
 def test_a_save_past_the_query_buffer_goes_in_pieces_that_no_reader_sees(own_deployment):
     environment, worker, server = own_deployment
     server.config_set("client-query-buffer-limit", "64mb")
@@ -98,6 +99,7 @@ def test_a_save_past_the_query_buffer_goes_in_pieces_that_no_reader_sees(own_dep
     assert "will try again" not in worker.log_file.read_text()
 
 
+@pytest.mark.slow
 def test_a_dropped_connection_is_logged_with_its_likely_cause(own_deployment):
     environment, worker, server = own_deployment
     server.config_set("client-query-buffer-limit", "1mb")

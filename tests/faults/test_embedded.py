@@ -13,6 +13,7 @@ from stream_app.backends.deployment import Deployment
 from tests.faults import embedded
 from tests.faults.commands import Script, WideScript
 from tests.faults.forked import FORKS
+from tests.sampling import quick_only
 
 
 def commands_for(script, valid):
@@ -89,7 +90,7 @@ def test_two_processes_race_to_send_the_same_commands(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["client 3", *(pytest.param(f"plain {n}", marks=pytest.mark.slow) for n in range(6))]
+    "name", quick_only(["client 3"], ["client 3", *(f"plain {n}" for n in range(6))])
 )
 def test_every_command_fetches_all_that_it_needs_from_the_cache(tmp_path, name):
     script = Script(name, 1)

@@ -67,12 +67,11 @@ def to_apply(step: steps.Step, command: Command, space: VersionedSpace | None, s
         return size
     ids = space.state.population.ids
     size += 3 * (ids.text.nbytes + ids.bounds.nbytes) + 3 * stored
-    if LEARNED in kinds and columns_needed(space, command) is None:
-        size += positions * (5 * classes + _PARTITION_BYTES)
     for model in space.state.models.values() if isinstance(step, steps.Upsert) else ():
         members = positions * model.fold.structures * bool(model.ensemble)
         size += _MEMBER_BYTES * members * (members <= MOST_MEMBERS)
     if columns_needed(space, command) is None:
+        size += positions * (5 * classes + _PARTITION_BYTES) * (LEARNED in kinds)
         overlapping = sum(each.relation.overlaps for each in space.state.structures.values())
         size += neighbours * overlapping + _MEASURE_BYTES * classes * len(space.state.structures)
     return int(size)

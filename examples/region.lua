@@ -1,10 +1,11 @@
 -- Reads one object's region from Redis, and returns it with the space's version.
 --
 --     redis-cli -u "$ROUGHSTREAM_REDIS" --eval examples/region.lua '{roughstream:'{0..7}'}' \
---         , SPACE MODEL CLASS POSITION
+--         , SPACE MODEL CLASS POSITION [NUMBERING]
 --
 -- The keys are the partitions to look in. A script is atomic, so all that it reads is one version.
 local space, model, class, position = unpack(ARGV)
+local numbering = ARGV[5] or "0"
 
 local function percent_encoded(text)
   return (text:gsub("[^A-Za-z0-9._~-]", function(byte) return ("%%%02X"):format(byte:byte()) end))
@@ -16,8 +17,12 @@ for _, partition in ipairs(KEYS) do
     head = cjson.decode(head)
     if head.damaged then return redis.error_reply("DAMAGED this space's log cannot be replayed") end
     if head.structures == 0 then return redis.error_reply("EMPTY this space has no structures") end
+    if head.numbering ~= tonumber(numbering) then
+      return redis.error_reply("RENUMBERED look the position up again, with its numbering")
+    end
 
     local keys = partition .. ":" .. percent_encoded(space) .. ":sets:"
+    if head.numbering ~= 0 then keys = keys .. "@" .. numbering .. ":" end
     local lower, upper = keys .. model .. ":lower:" .. class, keys .. model .. ":upper:" .. class
     -- GETBIT would read a missing key as an empty set.
     if redis.call("EXISTS", lower, upper) < 2 then

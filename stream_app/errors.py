@@ -19,6 +19,7 @@ class Code(StrEnum):
     UNKNOWN_COLUMN = "unknown_column"
     UNKNOWN_MODEL = "unknown_model"
     UNKNOWN_OBJECT = "unknown_object"
+    SPACE_DELETED = "space_deleted"
     SPACE_EXISTS = "space_exists"
     STRUCTURE_EXISTS = "structure_exists"
     OBJECT_EXISTS = "object_exists"
@@ -54,6 +55,14 @@ class BadInput(RoughstreamError, ValueError):
 
 class NotFound(RoughstreamError, LookupError):
     """A read named a space, version, model, class or object that does not exist."""
+
+
+class Gone(NotFound):
+    """A version was compacted away, or deleted with its space. `oldest` is the first one left."""
+
+    def __init__(self, message: str, oldest: int | None = None) -> None:
+        super().__init__(message)
+        self.oldest = oldest
 
 
 class Unavailable(RoughstreamError):

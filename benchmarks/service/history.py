@@ -16,6 +16,7 @@ from scripts.servers import Cluster
 from stream_app import Client
 from stream_app.backends.deployment import Deployment
 from stream_app.service.history.replay import accepted
+from stream_app.service.history.trail import Trail
 
 
 def late_structures(cluster: Cluster, objects: int, late: int, samples: int) -> None:
@@ -55,7 +56,9 @@ def replays(cluster: Cluster, logs: list[tuple[int, int]], turns: int) -> None:
             if any(outcome["type"] != "changed" for outcome in client.send_all(commands)):
                 raise SystemExit("A command was rejected.")
             contenders: dict[str, Callable[[], Callable[[], Any]]] = {
-                "read": lambda: lambda: sum(1 for _ in accepted(client._backend.log, "s")),
+                "read": lambda: (
+                    lambda: sum(1 for _ in accepted(Trail(client._backend.log, "s"), None))
+                ),
                 "audit": lambda: lambda: client.audit("s")["passed"],
                 "recovery": partial(_recovery, client, cluster),
             }

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
@@ -21,11 +22,14 @@ import org.roaringbitmap.RoaringBitmap;
 public class FoldRoaring {
     record SetName(String model, String label, String side) {}
 
-    static final String TOPIC = "roughstream.events";
+    static final String TOPIC =
+        System.getenv().getOrDefault("ROUGHSTREAM_PREFIX", "roughstream") + ".events";
+    static final Set<String> BEGIN = Set.of("create_space", "restore_space");
     static final ObjectMapper JSON = new ObjectMapper();
 
     final Map<SetName, RoaringBitmap> sets = new LinkedHashMap<>();
     final Map<Integer, String> ids = new HashMap<>();
+    boolean isWhole = false;
 
     public static void main(String[] arguments) throws IOException {
         if (arguments.length != 2) {
@@ -44,20 +48,26 @@ public class FoldRoaring {
             // The Java client's default would also return events that were rolled back.
             "isolation.level", "read_committed",
             "allow.auto.create.topics", false,
-            "auto.offset.reset", "earliest");
+            // If a compaction overtakes this consumer, it must fail and not skip ahead.
+            "auto.offset.reset", "none");
         var text = new StringDeserializer();
         try (var consumer = new KafkaConsumer<>(settings, text, text)) {
             consumer.assign(consumer.partitionsFor(TOPIC).stream()
                 .map(each -> new TopicPartition(TOPIC, each.partition()))
                 .toList());
+            consumer.seekToBeginning(consumer.assignment());
             while (true) {
                 for (var message : consumer.poll(Duration.ofSeconds(1))) {
                     if (!space.equals(message.key())) continue;
                     JsonNode event = JSON.readTree(message.value());
-                    if (!event.get("type").asText().equals("changed")) continue;
+                    if (!event.has("changes")) continue;
+                    if (event.get("version").asLong() > version) {
+                        throw new IllegalStateException(
+                            "the events no longer give the whole sets of version " + version);
+                    }
                     apply(event);
                     boolean complete = event.get("part").equals(event.get("parts"));
-                    if (complete && event.get("version").asLong() == version) return;
+                    if (isWhole && complete && event.get("version").asLong() == version) return;
                 }
             }
         }
@@ -67,6 +77,15 @@ public class FoldRoaring {
     void apply(JsonNode part) throws IOException {
         if (!part.get("encoding").asText().equals("roaring")) {
             throw new IllegalArgumentException("this space's events list ids, not bitmaps");
+        }
+        // After a compaction the first events are only changes, so wait for the whole sets.
+        // A renumbering comes as a checkpoint too, which lists every object's new position.
+        boolean begins = part.get("type").asText().equals("checkpoint")
+            || BEGIN.contains(part.get("cause").get("type").asText());
+        if (begins && part.get("part").asInt() == 1) {
+            sets.clear();
+            ids.clear();
+            isWhole = true;
         }
         for (JsonNode objects : part.path("objects_added")) {
             var positions = bitmap(objects.get("positions")).getIntIterator();
@@ -83,9 +102,11 @@ public class FoldRoaring {
         }
     }
 
-    static RoaringBitmap bitmap(JsonNode base64) throws IOException {
+    /** After a renumbering, the text starts with the event's numbering and a colon. */
+    static RoaringBitmap bitmap(JsonNode text) throws IOException {
+        var base64 = text.asText().substring(text.asText().indexOf(':') + 1);
         var bitmap = new RoaringBitmap();
-        bitmap.deserialize(ByteBuffer.wrap(Base64.getDecoder().decode(base64.asText())));
+        bitmap.deserialize(ByteBuffer.wrap(Base64.getDecoder().decode(base64)));
         return bitmap;
     }
 

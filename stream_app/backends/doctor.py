@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
-from stream_app.backends.sqlite import Database
+from stream_app.backends.sqlite.database import Database
 from stream_app.errors import RoughstreamError
 from stream_app.service.read.reader import Reader
 
@@ -77,7 +77,7 @@ def _kafka(deployment: Deployment) -> Iterator[tuple[bool, str]]:
             return
         shape = connection.ask(lambda client: topics.learn(client, log.topics))[log.topics.commands]
         layout = f"partitions: {shape.partitions}, replicas: {shape.replicas}"
-        yield True, f"the topics keep all history ({layout})"
+        yield True, f"the topics keep their history ({layout})"
         yield from ((False, risk) for risk in guards.single_copies(log))
         workers = guards.workers(log)
         yield workers > 0, f"workers: {workers or 'none; start one with `roughstream worker`'}"

@@ -2,23 +2,39 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from stream_app.backends.deployment import Deployment
-from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
+from stream_app.backends.sqlite.cache import SqliteCache
+from stream_app.backends.sqlite.database import Database
+from stream_app.backends.sqlite.log import SqliteLog
 from stream_app.backends.windows import windows
 from stream_app.service.history.outcomes import outcomes_in
-from stream_app.service.ports import Event, Message, Record, Stale
+from stream_app.service.ports import (
+    BASES,
+    CHECKPOINTS,
+    COMMANDS,
+    EVENTS,
+    Address,
+    Event,
+    Message,
+    Record,
+    Stale,
+)
 
 if TYPE_CHECKING:
     from stream_app.service.cache.store import Store
+    from stream_app.service.history.archivist import Archivist
 
 
 class Embedded:
-    """The engine is imported by the first write, since most reads do without it."""
+    """The engine is imported by the first write, since most reads do without it.
+
+    It is its own `Pruner`.
+    """
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._database = deployment, Database(deployment.data)
@@ -38,11 +54,47 @@ class Embedded:
     def close(self) -> None:
         self._database.close()
 
+    def pruner(self) -> "Embedded":
+        return self
+
+    def require_rights(self) -> None:
+        """Whoever can open the file has them."""
+
+    def order(self, partition: int, base: Address | None) -> int:
+        with self._owning():
+            self._catch_up()
+            self._index(forced=True)
+            if base:
+                self.log.set_root(self._archivist.rebased(self.log.root(0), base))
+            return self.log.end(COMMANDS)
+
+    def unanswered(self, partition: int) -> int:
+        return self.log.end(COMMANDS)
+
+    def origins(self, partition: int, start: int) -> Iterator[tuple[int, int]]:
+        return iter(())
+
+    def base_end(self, partition: int) -> int:
+        return self.log.end(BASES)
+
+    def append_base(self, partition: int, pieces: list[bytes]) -> list[int]:
+        return self.log.append_pieces(BASES, pieces)
+
+    def erase(self, starts: Mapping[int, Mapping[str, int]]) -> None:
+        self.log.delete_before(starts[0])
+        self._database.scrub()
+
     @cached_property
     def _store(self) -> "Store":
         from stream_app.service.cache.store import Store
 
         return Store(self.cache, 0, self._deployment.memory_mb << 20)
+
+    @cached_property
+    def _archivist(self) -> "Archivist":
+        from stream_app.service.history.archivist import Archivist
+
+        return Archivist(self.log, self._store, self._deployment.limits.memory_bytes)
 
     def _commit_all(self, commands: list[Message]) -> Iterator[Event]:
         while commands:
@@ -60,15 +112,26 @@ class Embedded:
         from stream_app.service.write.uploads import Uploads
 
         self._catch_up()
-        numbered = enumerate(commands, self.log.end("commands"))
+        numbered = enumerate(commands, self.log.end(COMMANDS))
         records = [Record(0, offset, *command) for offset, command in numbered]
         batch = Processor(self.log, self._store, self._deployment.limits).process(
             records, Uploads()
         )
         self._store.save(self._store.offset + len(batch.events))
-        self.log.append("commands", records[: batch.consumed])
-        self.log.append("events", batch.events)
+        self.log.append(COMMANDS, records[: batch.consumed])
+        self.log.append(EVENTS, batch.events)
+        try:
+            self._index(batch.ends_in_deletion, at_rest=batch.consumed == len(records))
+        except Stale:
+            self._catch_up()
+            self._index(forced=True)
         return outcomes_in(batch.events)
+
+    def _index(self, forced: bool = False, at_rest: bool = False) -> None:
+        root = self.log.root(0)
+        if self._archivist.is_due(root, at_rest, forced):
+            append = partial(self.log.append_pieces, CHECKPOINTS)
+            self.log.set_root(self._archivist.extended(root, append, at_rest))
 
     def _catch_up(self) -> bool:
         """Return whether there was anything to do."""
@@ -78,9 +141,10 @@ class Embedded:
         if store.reader.read_stamp() == store.stamp and store.offset == self.log.committed(0):
             return False
         try:
-            catch_up(self.log, store, self.log.identity(0))
+            catch_up(self.log, store, self.log.identity(0), self.log.root(0), self._index)
         except Stale:
-            catch_up(self.log, store, self.log.identity(0))
+            catch_up(self.log, store, self.log.identity(0), self.log.root(0), self._index)
+        self._index()
         return True
 
     @contextmanager
@@ -92,4 +156,5 @@ class Embedded:
             except BaseException:
                 # The state in memory may hold what was rolled back.
                 vars(self).pop("_store", None)
+                vars(self).pop("_archivist", None)
                 raise

@@ -2,6 +2,7 @@
 
     {prefix:partition}                                     a hash: the stamp and the heads
     {prefix:partition}/notes                               a hash of what went wrong
+    {prefix:partition}/graves                              a hash of what deleted spaces left
     {prefix:partition}:space:section                       a hash of that section's fields
     {prefix:partition}:space:section:field                 a bitmap, or a page of an array
 
@@ -23,6 +24,7 @@ from stream_app.backends.deployment import Deployment, variable
 from stream_app.errors import BadInput, Unavailable, quoted
 from stream_app.service.cache.layout import (
     DIRECTORY,
+    GRAVES,
     NO_SPACE,
     NOTES,
     SAVING,
@@ -30,7 +32,7 @@ from stream_app.service.cache.layout import (
     has_spans,
     stamping,
 )
-from stream_app.service.ports import Fields, Query, Stale, Update
+from stream_app.service.ports import EVERY_SECTION, Fields, Query, Stale, Update
 
 # Redis drops a client whose MULTI is past its query buffer's limit, and serves nobody during one.
 _PIECE_BYTES = 32 << 20
@@ -109,14 +111,26 @@ class RedisCache:
             multi.watch(directory)
             if self._stamp(multi, directory) != stamp:
                 raise Stale
-            leftovers = list(multi.scan_iter(f"{directory}:*", 10_000)) if clear else []
+            leftovers = self._leftovers(multi, partition, updates, clear)
             multi.multi()
-            if clear:
-                multi.unlink(directory, *leftovers)
+            if leftovers:
+                multi.unlink(*leftovers)
             for update in updates:
                 self._queue(multi, self._key(partition, update.space, update.section), update)
             # MULTI does not roll back. What it failed to write shows as a wrong checksum.
             multi.execute(raise_on_error=False)
+
+    def _leftovers(
+        self, watching: Any, partition: int, updates: Sequence[Update], clear: bool
+    ) -> list[str | bytes]:
+        """The keys that go before anything is written."""
+        directory = self._key(partition, NO_SPACE, DIRECTORY)
+        emptied = (each.space for each in updates if each.section == EVERY_SECTION)
+        stems = tuple(self._key(partition, space, "").encode() for space in emptied)
+        found = watching.scan_iter(f"{directory}:*", 10_000) if clear or stems else ()
+        if clear:
+            return [directory, self._key(partition, NO_SPACE, GRAVES), *found]
+        return [key for key in found if key.startswith(stems)]
 
     def _key(self, partition: int, space: str, section: str) -> str:
         tag = f"{{{self._prefix}:{partition}}}"

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import stream_app
+from stream_app.cli.dates import as_of, version_at
 from stream_app.cli.parameters import (
     AsJson,
     At,
     Everything,
     IdColumn,
     Model,
+    ObjectId,
     OnlyClass,
     Output,
     SpaceName,
@@ -56,16 +58,18 @@ def evaluate(
     --beta 0.05,0.1,0.2, to try each combination. For a learned model, beta is the promise.
     """
     supports = [n for each in min_support or () for n in numbers_in("--min-support", each, int)]
-    with Reading.connect() as client, working("Evaluating"):
-        copy = client.space(space, at)
-        report = copy.evaluate(
-            model,
-            kind=[name.strip() for each in kind or () for name in each.split(",")] or None,
-            beta=sweep_of("--beta", beta, copy.classes),
-            lower_beta=sweep_of("--lower-beta", lower_beta, copy.classes),
-            upper_beta=sweep_of("--upper-beta", upper_beta, copy.classes),
-            min_support=supports or None,
-        )
+    with Reading.connect() as client:
+        version = version_at(client, space, at, as_json)
+        with working("Evaluating"):
+            copy = client.space(space, version)
+            report = copy.evaluate(
+                model,
+                kind=[name.strip() for each in kind or () for name in each.split(",")] or None,
+                beta=sweep_of("--beta", beta, copy.classes),
+                lower_beta=sweep_of("--lower-beta", lower_beta, copy.classes),
+                upper_beta=sweep_of("--upper-beta", upper_beta, copy.classes),
+                min_support=supports or None,
+            )
     if as_json:
         print_json(report)
     else:
@@ -87,10 +91,12 @@ def classify(
     """Decide a table's rows without adding them."""
     from stream_app.tables.writing import write_table
 
-    with stream_app.connect() as client, working("Classifying"):
-        result = client.classify_table(space, table, id, model, at, **options)
-        if output is not None:
-            write_table(result.rows, output)
+    with stream_app.connect() as client:
+        version = version_at(client, space, at, as_json)
+        with working("Classifying"):
+            result = client.classify_table(space, table, id, model, version, **options)
+            if output is not None:
+                write_table(result.rows, output)
     notes(result.notes, stderr=as_json)
     rows = result.rows
     if as_json:
@@ -105,7 +111,7 @@ def classify(
 
 def explain(
     space: SpaceName,
-    object: Annotated[str, Argument(metavar="OBJECT", help="The object's id.")],
+    object: ObjectId,
     at: At = None,
     everything: Everything = False,
     as_json: AsJson = False,
@@ -115,8 +121,10 @@ def explain(
         explanation = client.explain(space, object, at)
     if as_json:
         print_json(explanation)
-    else:
-        views.print_explanation(explanation, everything)
+        return
+    if "at" in explanation:
+        say(as_of(explanation["at"], explanation["version"]))
+    views.print_explanation(explanation, everything)
 
 
 @table_flags(ColumnOptions, ReadOptions)
@@ -131,8 +139,12 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """Rank a table's columns by what adding each would change."""
-    with stream_app.connect() as client, working("Trying each candidate"):
-        trial = client.what_if_table(space, table, model, at, **without_decision(options, decision))
+    with stream_app.connect() as client:
+        version = version_at(client, space, at, as_json)
+        with working("Trying each candidate"):
+            trial = client.what_if_table(
+                space, table, model, version, **without_decision(options, decision)
+            )
     notes(trial.notes, stderr=as_json)
     if as_json:
         candidates = [
@@ -162,8 +174,10 @@ def reduce(
     as_json: AsJson = False,
 ) -> None:
     """Find fewer structures that give the same lower sets."""
-    with Reading.connect() as client, working("Reducing"):
-        reduct = client.space(space, at).reduce(model)
+    with Reading.connect() as client:
+        version = version_at(client, space, at, as_json)
+        with working("Reducing"):
+            reduct = client.space(space, version).reduce(model)
     if as_json:
         print_json(reduct)
     else:
@@ -188,11 +202,13 @@ def rules(
     from stream_app.tables.writing import write_table
 
     glance = limit is None and output is None and not (everything or as_json)
-    with Reading.connect() as client, working("Finding rules"):
-        copy = client.space(space, at)
-        found = copy.rules(min_support, label, _RULES_SHOWN + 1 if glance else limit)
-        if output is not None:
-            write_table(found, output)
+    with Reading.connect() as client:
+        version = version_at(client, space, at, as_json)
+        with working("Finding rules"):
+            copy = client.space(space, version)
+            found = copy.rules(min_support, label, _RULES_SHOWN + 1 if glance else limit)
+            if output is not None:
+                write_table(found, output)
     if as_json:
         print_json(found.to_pylist())
     elif output is not None:

@@ -52,7 +52,7 @@ def demo(
 
 
 def _create(client: "Client") -> tuple[str, "Plan"]:
-    """Each run gets a new space, since a log is never rewritten."""
+    """Each run gets a new space, so that none is overwritten."""
     from stream_app.client.loading import DEFAULT_BETA, DEFAULT_MODELS, plan_load
 
     with as_file(files("stream_app.demo") / "wdbc.csv") as path:

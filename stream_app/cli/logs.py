@@ -51,6 +51,9 @@ def print_audit(result: "Audit", repaired: bool = False) -> None:
             f" for {quoted(space)} at {scope} {result['version']} ({result['seconds']:.2f} s).",
         )
         say("The cache and the events equal a fresh computation from the definitions.")
+        if result["checkpoints"] or result["oldest"] > 1:
+            checked = counted(result["checkpoints"], "checkpoint")
+            say(f"It began at version {result['oldest']}, and checked {checked} on the way.")
         return
     say(text("Audit failed", "bold red"), f" for {quoted(space)}: {difference['message']}")
     if any(describe(incident) in reported for incident in result["rebuilds"]):

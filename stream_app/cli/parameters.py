@@ -10,7 +10,9 @@ Command = Callable[..., None]
 SpaceName = Annotated[str, Argument(metavar="SPACE", help="The space's name.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Everything = Annotated[bool, Option("--all", help="Cut no list short.")]
-At = Annotated[int | None, Option(metavar="VERSION", help="Use this earlier version.")]
+At = Annotated[str | None, Option(metavar="WHEN", help="Use this earlier version, date or time.")]
+ObjectId = Annotated[str, Argument(metavar="OBJECT", help="The object's id.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Model = Annotated[
     str | None, Option(metavar="NAME", help="The model, if not the space's first one.")
 ]

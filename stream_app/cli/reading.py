@@ -7,11 +7,21 @@ from typing import Annotated
 from typer import Argument, Option
 
 import stream_app
-from stream_app.cli.parameters import AsJson, At, Everything, OnlyClass, OnlyModel, SpaceName
+from stream_app.cli.dates import as_of, version_at
+from stream_app.cli.parameters import (
+    AsJson,
+    At,
+    Everything,
+    ObjectId,
+    OnlyClass,
+    OnlyModel,
+    SpaceName,
+)
 from stream_app.cli.progress import working
 from stream_app.cli.terminal import counted, left_out, print_json, say, some, table, text
 from stream_app.cli.views import summary as views
 from stream_app.cli.views.changes import print_changes, print_outcome
+from stream_app.cli.views.history import print_history
 from stream_app.client.reading import Reading
 from stream_app.errors import BadInput, NotFound, quoted
 
@@ -63,6 +73,8 @@ def show(
     classes = asked or views.classes_to_show(summary, models[0], everything)
     _only("structure", structure, summary["descriptions"])
 
+    if "at" in summary:
+        say(as_of(summary["at"], summary["version"]))
     views.print_title(summary)
     views.print_particulars(summary)
     if not summary["structures"]:
@@ -94,8 +106,8 @@ def _only(kind: str, name: str | None, known: Collection[str]) -> list[str]:
 def watch(
     space: SpaceName,
     after: Annotated[
-        int | None,
-        Option(metavar="VERSION", min=0, help="Start after this version; 0 is the beginning."),
+        str | None,
+        Option(metavar="WHEN", help="Start after this version, date or time; 0 is the beginning."),
     ] = None,
     until: Annotated[
         int | None, Option(metavar="VERSION", min=1, help="Stop at this version.")
@@ -105,10 +117,11 @@ def watch(
 ) -> None:
     """Print each outcome as it is published."""
     with Reading.connect() as client:
-        events, version = client.events(space, after), 0
+        start = version_at(client, space, after, as_json)
+        events, version = client.events(space, start), 0
         with suppress(NotFound):
             version = client.summary(space)["version"]
-        if until is not None and until <= (version if after is None else after):
+        if until is not None and until <= (version if start is None else start):
             return
         state = f"now at version {version}" if version else "which does not exist yet"
         say(f"Watching {quoted(space)}, {state}. Ctrl-C stops.", style="dim", stderr=True)
@@ -120,29 +133,55 @@ def watch(
                 if time := event.get("time"):
                     say(time, style="dim")
                 print_outcome(event, everything)
-            if event["type"] == "changed" and event["version"] == until:
+            if until and event["type"] in ("changed", "checkpoint") and event["version"] >= until:
                 return
 
 
 def diff(
     space: SpaceName,
-    start: Annotated[int, Argument(metavar="V1", help="The version to start from.")],
-    end: Annotated[int, Argument(metavar="V2", help="The version to arrive at.")],
+    start: Annotated[str, Argument(metavar="V1", help="The version, date or time to start from.")],
+    end: Annotated[str, Argument(metavar="V2", help="The one to arrive at.")],
     everything: Everything = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two versions."""
-    with Reading.connect() as client, working("Reading the events"):
-        result = client.diff(space, start, end)
+    with Reading.connect() as client:
+        first, second = (version_at(client, space, each, as_json) for each in (start, end))
+        with working("Reading the events"):
+            result = client.diff(space, first, second)
     if as_json:
         print_json(result)
         return
-    say(text(space, "bold"), f", from version {start} to {end}")
+    say(text(space, "bold"), f", from version {first} to {second}")
     for verb, ids in (("Added", result["objects_added"]), ("Removed", result["objects_removed"])):
         if ids:
             listed = some(ids, len(ids), None if everything else 10)
             say(f"{verb} {counted(len(ids), 'object')}: {listed}")
     print_changes(result["changes"], everything)
+
+
+def history(
+    space: SpaceName,
+    object: ObjectId,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="Begin at this version, date or time.")
+    ] = None,
+    model: OnlyModel = None,
+    everything: Everything = False,
+    as_json: AsJson = False,
+) -> None:
+    """List each change of an object's values, label and decision."""
+    if as_json and model is not None:
+        raise BadInput("--json prints every model's decisions. Leave out --model.")
+    with Reading.connect() as client, working("Replaying") as progress:
+        result = client.history(space, object, since, progress)
+        known = [] if model is None else list(client.summary(space)["models"])
+    if as_json:
+        print_json(result)
+        return
+    known += [name for each in result["changes"] for name in each["decisions"]]
+    _only("model", model, dict.fromkeys(known))
+    print_history(result, model, everything)
 
 
 def export(
@@ -155,6 +194,8 @@ def export(
     values: Annotated[bool, Option("--values", help="Also write each column's values.")] = False,
 ) -> None:
     """Write one row per object, with its regions and decision."""
-    with stream_app.connect() as client, working("Exporting"):
-        rows, version = client.export_table(space, file, model, at, values)
+    with stream_app.connect() as client:
+        version = version_at(client, space, at)
+        with working("Exporting"):
+            rows, version = client.export_table(space, file, model, version, values)
     say(f"Wrote {counted(rows, 'object')} at version {version} to {file}.")

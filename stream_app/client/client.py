@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from stream_app.client import exporting, tabular
 from stream_app.client.loading import partial_objects
 from stream_app.client.reading import silent
 from stream_app.client.tabular import Classified, Trial
+from stream_app.client.times import When, seconds_in
 from stream_app.client.updating import Updating
 from stream_app.core.arguments import own_index
 from stream_app.core.space import Space
 from stream_app.errors import BadInput
 from stream_app.service.history.transfer import import_file
 from stream_app.service.ports import Progress, key_of
+from stream_app.service.reports import Compaction
 from stream_app.tables.objects import read_ids
 from stream_app.tables.rows import read_rows
 from stream_app.tables.table import listed
@@ -33,7 +36,7 @@ class Client(Updating):
         table: Any,
         id: str | None = None,
         model: str | None = None,
-        at: int | None = None,
+        at: When | None = None,
         **options: Any,
     ) -> Classified:
         """Decide a table's rows, read as for `add_objects_table`. Nothing is written.
@@ -56,7 +59,7 @@ class Client(Updating):
         space: str,
         table: Any,
         model: str | None = None,
-        at: int | None = None,
+        at: When | None = None,
         **options: Any,
     ) -> Trial:
         """Rank the structures that `add_table` would add. Nothing is written."""
@@ -86,12 +89,12 @@ class Client(Updating):
         space: str,
         path: str | os.PathLike[str],
         model: str | None = None,
-        at: int | None = None,
+        at: When | None = None,
         values: bool = False,
     ) -> tuple[int, int]:
         """Write each object's label, regions and decision. Returns the rows and their version."""
         if values:
-            whole = self._reader.whole(space, at)
+            whole = self._reader.whole(space, self._version(space, at))
             copy, version = Space.of(whole.state), whole.version
             rows = exporting.with_values(exporting.regions(copy, model), copy.values())
         else:
@@ -107,6 +110,19 @@ class Client(Updating):
         if space is not None:
             key_of(space)
         return import_file(self._backend, Path(path), space, progress)
+
+    def compact(
+        self, keep: timedelta | str | int, dry_run: bool = False, progress: Progress = silent
+    ) -> Compaction:
+        """Delete every space's history that is older than `keep`, such as "30d". 0 keeps none.
+
+        It cannot be undone, and asks nobody. `dry_run` only says what would go.
+        """
+        from stream_app.service import compaction
+
+        if dry_run:
+            return compaction.preview(self._backend.log, seconds_in(keep))
+        return compaction.compact(self._backend, self._reader, seconds_in(keep), progress)
 
 
 connect = Client.connect

@@ -2,44 +2,46 @@
 
 import numpy as np
 
-from stream_app.contract import roaring
-from stream_app.contract.outcomes import Changed
+from stream_app.contract import BEGINNINGS, roaring
+from stream_app.contract.outcomes import Changed, Checkpoint
 from stream_app.core.kernels.arrow import text_of
 from stream_app.core.kernels.bits import Positions
 from stream_app.core.objects.ids import Ids
 from stream_app.service.history.outcomes import require_next
 from stream_app.service.ports import Event
-from stream_app.service.read.snapshot import Snapshot
 
 
 class Follower:
-    """A snapshot of the present spares it the earlier events; otherwise it learns ids from them."""
+    """It gets the events after `version`, which has these `ids`, and gives those after `after`."""
 
-    def __init__(self, space: str, after: int | Snapshot) -> None:
-        self._space, self._after = space, after if isinstance(after, int) else after.version
-        self._version, self._ids = 0, Ids.counting(0)
-        if isinstance(after, Snapshot):
-            ids = after.approximations.ids
-            self._version, self._ids = after.version, Ids(ids.numbered, ids.named)
+    def __init__(self, space: str, after: int, version: int, ids: Ids | None) -> None:
+        self._space, self._after, self._version = space, after, version
+        self._ids = Ids.counting(0) if ids is None else Ids(ids.numbered, ids.named)
 
-    def __call__(self, event: Event) -> Changed | None:
-        if event["type"] != "changed":
+    def __call__(self, event: Event) -> Changed | Checkpoint | None:
+        if event["type"] not in ("changed", "checkpoint"):
             return None
-        require_next(event, self._space, self._version)
-        self._version += 1
+        is_whole = event["type"] == "checkpoint"
+        is_first = is_whole and not self._version
+        if not is_first:
+            require_next(event, self._space, self._version)
+        self._version = event["version"]
         if event["encoding"] == "roaring":
-            self._learn(event.get("objects_added", []))
-        if self._version <= self._after:
+            if is_whole or event["cause"]["type"] in BEGINNINGS:
+                self._ids = Ids.counting(0)
+            for listed in event.get("objects_added", ()):
+                self._learn(_positions(listed["positions"]), listed["ids"])
+        if self._version <= self._after or (is_whole and not is_first):
             return None
-        return Changed.model_validate(self._spelled(event))
+        return (Checkpoint if is_whole else Changed).model_validate(self._spelled(event))
 
-    def _learn(self, lists: list[Event]) -> None:
-        numbered = sum(len(roaring.decode(each["positions"])) for each in lists if not each["ids"])
-        named = [id for each in lists for id in each["ids"] or ()]
-        if numbered:
-            self._ids = Ids.counting(numbered)
-        if named:
-            self._ids.extend(text_of(named))
+    def _learn(self, positions: Positions, named: list[str] | None) -> None:
+        """Positions rise, but a checkpoint passes over those that are empty."""
+        start, end = len(self._ids), int(positions[-1]) + 1
+        if named is None:
+            self._ids = Ids.counting(end)
+        else:
+            self._ids.extend(Ids.scattered(0, end - start, positions - start, text_of(named)).named)
 
     def _spelled(self, event: Event) -> Event:
         if event["encoding"] != "roaring":

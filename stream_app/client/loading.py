@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from stream_app.core.space import Space
 from stream_app.core.steps import PutStructure
 from stream_app.errors import BadInput, Code, Refusal, quoted
 from stream_app.service.ports import Event, Progress
-from stream_app.service.read.summary import Summary
+from stream_app.service.read.summary import Provenance, Summary
 from stream_app.tables.matching import Match, Target, match
 from stream_app.tables.options import ColumnOptions, ReadOptions
 from stream_app.tables.planning import (
@@ -118,7 +117,10 @@ class Loading(Learning):
         settings = shared or DEFAULT_MODELS, plan.min_support, event_encoding, classes
         columns = plan.id_column, plan.decision_column
         fields = creation(plan.decision, beta, plan.objects, *settings, *columns)
-        outcome = self.send({"type": "create_space", "space": space, "id": "table", **fields})
+        command = {"type": "create_space", "space": space, **fields}
+        outcome = self.send(command | {"id": "table"})
+        if outcome.get("code") == Code.SPACE_DELETED:
+            outcome = self.send(command | {"id": f"table@{self._reader.last_deleted(space)}"})
         if outcome.get("code") in (Code.ID_CONFLICT, Code.SPACE_EXISTS):
             other = (
                 f"there is already a space {quoted(space)} with other objects, labels or settings"
@@ -126,9 +128,10 @@ class Loading(Learning):
             raise Refusal(Code.SPACE_EXISTS, f"{other}; choose another name")
         _require_accepted(outcome)
         if outcome["type"] == "changed":
-            loaded = _Sender(self, space, 1, [], progress).send(plan)
+            new = Provenance(outcome["version"], 0, outcome["version"] - 1, False, {})
+            loaded = _Sender(self, space, outcome["version"], new, progress).send(plan)
         else:
-            loaded = self._load_again(space, plan, progress)
+            loaded = self._load_again(space, outcome["version"], plan, progress)
         labels = len(plan.decision) - plan.decision.null_count
         if LEARNED in models or (not models and labels >= ENOUGH_LABELS and plan.structures):
             self._learn_after(loaded, models, progress)
@@ -152,14 +155,13 @@ class Loading(Learning):
         for name in reversed(models[: models.index(LEARNED)] if models else []):
             loaded.version = self.put_model(space, name, first=True).version
 
-    def _load_again(self, space: str, plan: Plan, progress: Progress) -> Loaded:
-        summary = self.summary(space)
-        sender = _Sender(self, space, summary["version"], summary["structures"], progress)
-        if sender.past.objects_changed > 1:
-            moved = f"version {sender.past.objects_changed} of {quoted(space)} changed its objects"
+    def _load_again(self, space: str, created: int, plan: Plan, progress: Progress) -> Loaded:
+        version, past = self.summary(space)["version"], self._reader.provenance(space)
+        if past.objects_version > created:
+            moved = f"version {past.objects_version} of {quoted(space)} changed its objects"
             advice = "use add for new columns, and upsert for new values"
             raise Refusal(Code.VERSION_CONFLICT, f"{moved}, so the rows do not fit; {advice}")
-        return sender.send(plan)
+        return _Sender(self, space, version, past, progress).send(plan)
 
     def add_table(
         self, /, space: str, table: Any, progress: Progress = silent, **options: Any
@@ -177,8 +179,8 @@ class Loading(Learning):
         if objects is not None:
             labels = labels[pc.is_in(sets.objects.to_arrow(), objects).to_numpy(False)]
         _require_tolerable(plan.structures, labels)
-        sender = _Sender(self, space, snapshot.version, summary["structures"], progress, objects)
-        return sender.send(plan)
+        past = self._reader.provenance(space)
+        return _Sender(self, space, snapshot.version, past, progress, objects).send(plan)
 
     def plan_addition(
         self, summary: Summary, sets: Approximations, table: Any, options: Mapping[str, Any]
@@ -215,8 +217,7 @@ class Loading(Learning):
         return table, columns, match(table, columns, target)
 
     def _has_gained_and_lost(self, space: str, sets: Approximations) -> bool:
-        ever = len(sets.ids)
-        return ever > len(sets.objects) and ever > self.summary(space, at=1)["objects"]
+        return sets.ids.ever > len(sets.objects) and self._reader.provenance(space).has_gained
 
 
 def partial_objects(plan: Plan, sets: Approximations) -> pa.Array | None:
@@ -230,58 +231,33 @@ def _column_count(plan: Plan) -> int:
 
 
 @dataclass
-class _Past:
-    """The last versions that changed objects and upserted, and each structure's last command."""
-
-    objects_changed: int = 0
-    upserted: int = 0
-    last: dict[str, tuple[int, str | None]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, client: Writing, space: str, version: int) -> "_Past":
-        past = cls()
-        for event in client.events(space, after=0).drain():
-            if event["type"] == "changed" and event["version"] <= version:
-                if event["cause"]["type"].endswith("_structure"):
-                    past.last[event["cause"]["name"]] = event["version"], event["cause"]["id"]
-                if event.get("objects_added") or event.get("objects_removed"):
-                    past.objects_changed = event["version"]
-                if event["cause"]["type"] == "upsert":
-                    past.upserted = event["version"]
-        return past
-
-
-@dataclass
 class _Sender:
     """A structure's command id comes from its name, so the space knows what it has had."""
 
     client: Writing
     space: str
     version: int
-    existing: list[str]
+    past: Provenance
     progress: Progress
     objects: pa.Array | None = None
     done: int = 0
 
-    @cached_property
-    def past(self) -> _Past:
-        """It reads the space's whole log, so only a name that has been used asks for it."""
-        return _Past.of(self.client, self.space, self.version)
-
     def send(self, plan: Plan) -> Loaded:
         notes = {structure.name: structure.note for structure in plan.structures}
-        loaded, existing = Loaded(self.space, self.version, plan.notes, notes), set(self.existing)
+        loaded, existing = Loaded(self.space, self.version, plan.notes, notes), self.past.makers
         self.progress(_STAGE, 0, len(notes))
         # Names in use go first: they change nothing, and a clash stops the rest.
         again = [(each, self._maker(each)) for each in plan.structures if each.name in existing]
         for structure, outcome in self._outcomes(again):
             self._note(structure, outcome, loaded)
-        new = [(each, _id_of(each)) for each in plan.structures if each.name not in existing]
+        # The ids that a deleted space of this name has used stay used.
+        life = f"@{self.past.last_deleted}" if self.past.last_deleted else ""
+        new = [(each, _id_of(each) + life) for each in plan.structures if each.name not in existing]
         once_removed = []
         for structure, outcome in self._outcomes(new):
-            used = outcome["type"] == "duplicate" or outcome.get("code") == Code.ID_CONFLICT
-            if used and (removal := self.past.last.get(structure.name)):
-                once_removed.append((structure, f"{_id_of(structure)}:{removal[0]}"))
+            is_old = outcome["type"] == "duplicate" and outcome["version"] <= self.version
+            if is_old or outcome.get("code") == Code.ID_CONFLICT:
+                once_removed.append((structure, f"{_id_of(structure)}:{self.version}"))
             else:
                 self._note(structure, outcome, loaded)
         for structure, outcome in self._outcomes(once_removed):
@@ -290,11 +266,11 @@ class _Sender:
 
     def _maker(self, structure: PlannedStructure) -> str:
         """The id of the command that gave a structure the values that it has now."""
-        version, id = self.past.last[structure.name]
+        version, id = self.past.makers[structure.name]
         if id is None or not id.startswith(_id_of(structure)):
             raise _clash(structure, f"which version {version} gave its values in another way")
-        if self.past.objects_changed > version:
-            raise _clash(structure, f"whose objects changed in version {self.past.objects_changed}")
+        if self.past.objects_version > version:
+            raise _clash(structure, f"whose objects changed in version {self.past.objects_version}")
         if self.past.upserted > version:
             raise _clash(structure, f"whose values version {self.past.upserted} may have changed")
         return id

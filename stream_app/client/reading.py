@@ -2,31 +2,41 @@
 
 import os
 from collections.abc import Callable
-from numbers import Integral
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, NotRequired, Self, TypeVar, cast
 
 from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
 from stream_app.client.subscription import Subscription
+from stream_app.client.times import When, version_or_instant
 from stream_app.core.analysis.results import Explanation
 from stream_app.errors import BadInput, quoted
+from stream_app.service.history.outcomes import Tail
 from stream_app.service.ports import Event, Progress, key_of
 from stream_app.service.read.reader import Reader
 from stream_app.service.read.summary import Listing, Summary
-from stream_app.service.reports import Audit, Diff, Movement
+from stream_app.service.reports import Audit, Diff, History, Moment, Movement
 
 if TYPE_CHECKING:
-    from stream_app.contract.outcomes import Changed
+    from stream_app.contract.outcomes import Changed, Checkpoint
     from stream_app.core.space import Space
+    from stream_app.service.history.trail import Trail
     from stream_app.service.read.snapshot import Snapshot
+
+Found = TypeVar("Found")
 
 
 class TracedExplanation(Explanation):
-    """`last_moved` is by model, for the models that have moved the object at all."""
+    """`last_moved` is by model, for those that have moved the object in the history that is kept.
+
+    `at` is the instant that was used, if a date or a time was given.
+    """
 
     space: str
     version: int
+    at: NotRequired[str]
     last_moved: dict[str, Movement]
 
 
@@ -34,28 +44,14 @@ def silent(stage: str, done: int, total: int) -> None:
     """Shows no progress."""
 
 
-def _version(given: object) -> int:
-    if isinstance(given, bool) or not isinstance(given, Integral):
-        raise BadInput(f"A version must be a whole number, not {quoted(given)}.")
-    return int(given)
-
-
-def _start(space: str, after: "int | Snapshot") -> tuple[int, int]:
-    """The version to go on from, and an offset before which no later one lies."""
-    if not hasattr(after, "summary"):
-        if (version := _version(after)) < 0:
-            raise BadInput(f"A version cannot be negative, as {version} is.")
-        return version, 0
-    snapshot = cast("Snapshot", after)
-    if (other := snapshot.summary["space"]) != space:
-        raise BadInput(f"The snapshot is of {quoted(other)}, not of {quoted(space)}.")
-    return snapshot.version, snapshot.offset
+def _dated(moment: Moment) -> dict[str, Any]:
+    return {"at": moment["at"]} if moment["at"] else {}
 
 
 class Reading:
     """A read sees every outcome that was published before it began, or raises `Rebuilding`.
 
-    `at` names an earlier version, which is replayed from the log.
+    `at` is an earlier version, or a date or a time, and is replayed from the nearest checkpoint.
     """
 
     def __init__(self, deployment: Deployment) -> None:
@@ -71,54 +67,97 @@ class Reading:
     def spaces(self) -> list[Listing]:
         return self._reader.spaces()
 
-    def summary(self, space: str, at: int | None = None) -> Summary:
+    def versions(self, space: str) -> range:
+        """Those that can be read, which are none if there is no such space."""
+        return self._along(space, lambda trail: trail.versions)
+
+    def version_at(self, space: str, at: When) -> Moment:
+        """The last version made by then. A date means its end, and no zone means local time."""
+        if isinstance(instant := version_or_instant(at), datetime):
+            from stream_app.service.history.dates import moment_of
+
+            return self._along(space, partial(moment_of, instant=instant))
+        return Moment(version=instant, at=None)
+
+    def summary(self, space: str, at: When | None = None) -> Summary:
         """Sizes and measures without the members, so it is quick for a space of any size."""
         return self._reader.summary(space) if at is None else self.snapshot(space, at).summary
 
-    def snapshot(self, space: str, at: int | None = None) -> "Snapshot":
+    def snapshot(self, space: str, at: When | None = None) -> "Snapshot":
         """The sets, as id lists or as a table."""
         if at is None:
             return self._reader.snapshot(space)
-        return self._reader.snapshot_at(space, _version(at))
+        moment = self.version_at(space, at)
+        snapshot = self._reader.snapshot_at(space, moment["version"])
+        snapshot.summary.update(_dated(moment))  # type: ignore[typeddict-item]
+        return snapshot
 
-    def space(self, space: str, at: int | None = None) -> "Space":
+    def space(self, space: str, at: When | None = None) -> "Space":
         """A copy in memory, for `evaluate`, `classify`, `what_if`, `rank`, `reduce` and `rules`.
 
         Changing the copy writes nothing.
         """
         from stream_app.core.space import Space
 
-        return Space.of(self._reader.whole(space, None if at is None else _version(at)).state)
+        return Space.of(self._reader.whole(space, self._version(space, at)).state)
 
-    def explain(self, space: str, object: str | int, at: int | None = None) -> TracedExplanation:
+    def explain(self, space: str, object: str | int, at: When | None = None) -> TracedExplanation:
         from stream_app.core.space import Space
         from stream_app.service.history.movements import last_moved
 
-        whole = self._reader.whole(space, None if at is None else _version(at))
+        moment = None if at is None else self.version_at(space, at)
+        whole = self._reader.whole(space, moment["version"] if moment else None)
         explanation = Space.of(whole.state).explain(object)
-        moved = last_moved(self._backend.log, space, explanation["position"], whole.version)
-        return {"space": space, "version": whole.version, **explanation, "last_moved": moved}
+        moved = self._along(space, lambda trail: last_moved(trail, whole, explanation["position"]))
+        place = {"space": space, "version": whole.version} | (_dated(moment) if moment else {})
+        return cast(TracedExplanation, {**place, **explanation, "last_moved": moved})
 
-    def diff(self, space: str, start: int, end: int) -> Diff:
+    def history(
+        self, space: str, object: str | int, since: When | None = None, progress: Progress = silent
+    ) -> History:
+        """Each change of an object's values, label and decisions, also after it was removed."""
+        from stream_app.service.history.biography import history
+        from stream_app.service.history.dates import first_version
+
+        first = None if since is None else version_or_instant(since, whole_day=True)
+
+        def read(trail: "Trail") -> History:
+            version = first_version(trail, first) if isinstance(first, datetime) else first
+            return history(trail, object, version, progress)
+
+        return self._along(space, read)
+
+    def diff(self, space: str, start: When, end: When) -> Diff:
         from stream_app.service.history.movements import diff
 
-        return diff(self._backend.log, space, _version(start), _version(end))
+        ends = [self.version_at(space, each)["version"] for each in (start, end)]
+        return self._along(space, lambda trail: diff(trail, *ends))
 
-    def events(self, space: str, after: "int | Snapshot | None" = None) -> Subscription[Event]:
-        """Every outcome as published, from now on or after a version or a snapshot."""
-        log, key = self._backend.log, key_of(space)
-        version, offset = (
-            (0, log.committed(log.home(key))) if after is None else _start(space, after)
-        )
-        return Subscription(log, key, offset, _published_after(0 if offset else version))
+    def events(self, space: str, after: "When | Snapshot | None" = None) -> Subscription[Event]:
+        """Every outcome as published, from now on or after a version, a time or a snapshot.
 
-    def follow(self, space: str, after: "int | Snapshot" = 0) -> "Subscription[Changed]":
-        """Each later version once and in order, with id lists whatever the space's encoding."""
-        from stream_app.client.following import Follower
+        After version 0, a compacted space begins with a `checkpoint` event.
+        """
+        if after is None:
+            log, key = self._backend.log, key_of(space)
+            tail = Tail(log, log.home(key), log.committed(log.home(key)), key)
+            return Subscription(log, space, tail, dict)
+        from stream_app.client import subscribing
 
-        version, offset = _start(space, after)
-        follower = Follower(space, after if offset else version)
-        return Subscription(self._backend.log, key_of(space), offset, follower)
+        start = self._start(space, after)
+        return self._along(space, lambda trail: subscribing.events(trail, *start))
+
+    def follow(
+        self, space: str, after: "When | Snapshot" = 0
+    ) -> "Subscription[Changed | Checkpoint]":
+        """Each later version once and in order, with id lists whatever the space's encoding.
+
+        After version 0, a compacted space begins with a `Checkpoint` that adds the whole sets.
+        """
+        from stream_app.client import subscribing
+
+        start = self._start(space, after)
+        return self._along(space, lambda trail: subscribing.versions(trail, *start))
 
     def audit(
         self,
@@ -138,7 +177,7 @@ class Reading:
         """Write every version to a file for `import_log`, and return how many there are."""
         from stream_app.service.history.transfer import export_file
 
-        return export_file(self._backend.log, space, Path(path), progress)
+        return self._along(space, lambda trail: export_file(trail, Path(path), progress))
 
     def close(self) -> None:
         self._backend.close()
@@ -149,15 +188,21 @@ class Reading:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _version(self, space: str, at: When | None) -> int | None:
+        return None if at is None else self.version_at(space, at)["version"]
 
-def _published_after(version: int) -> Callable[[Event], Event | None]:
-    reached = not version
+    def _start(self, space: str, after: "When | Snapshot") -> "tuple[int, Snapshot | None]":
+        """A snapshot of the present knows where in the log it lies."""
+        if not hasattr(after, "summary"):
+            if (version := self.version_at(space, after)["version"]) < 0:
+                raise BadInput(f"A version cannot be negative, as {version} is.")
+            return version, None
+        snapshot = cast("Snapshot", after)
+        if (other := snapshot.summary["space"]) != space:
+            raise BadInput(f"The snapshot is of {quoted(other)}, not of {quoted(space)}.")
+        return snapshot.version, snapshot if snapshot.offset else None
 
-    def select(event: Event) -> Event | None:
-        nonlocal reached
-        if reached:
-            return event
-        reached = event["type"] == "changed" and event["version"] == version
-        return None
+    def _along(self, space: str, read: "Callable[[Trail], Found]") -> Found:
+        from stream_app.service.history.trail import along
 
-    return select
+        return along(self._backend.log, space, read)

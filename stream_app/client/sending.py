@@ -38,6 +38,7 @@ def accepted(event: Event) -> Changed | Duplicate:
     outcome = OUTCOME.validate_python(event)
     if isinstance(outcome, Rejected):
         raise Refusal(outcome.code, outcome.message)
+    assert outcome.type != "checkpoint"
     return outcome
 
 

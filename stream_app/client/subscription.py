@@ -2,12 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from stream_app.errors import DamagedLog
-from stream_app.service.history.outcomes import Tail
-from stream_app.service.ports import Event, Log
+from stream_app.errors import DamagedLog, Gone
+from stream_app.service.history.outcomes import Entry, Tail
+from stream_app.service.ports import Event, Log, Truncated, key_of
 
 Item = TypeVar("Item")
 
@@ -17,16 +17,22 @@ _WAIT_SECONDS = 0.5
 class Subscription(Generic[Item]):
     """Iterate, with `for` or `async for`, to wait for ever; or `poll`. It holds nothing open.
 
-    After `Unavailable`, using it again goes on where it was. It never goes past `DamagedLog`.
+    After `Unavailable`, using it again goes on where it was. It never goes past `DamagedLog`,
+    nor past `Gone`, which says that it fell behind a compaction.
     """
 
     def __init__(
-        self, log: Log, key: bytes, offset: int, select: Callable[[Event], Item | None]
+        self,
+        log: Log,
+        space: str,
+        tail: Tail,
+        select: Callable[[Event], Item | None],
+        first: Iterable[Event] = (),
     ) -> None:
-        self._log, self._partition, self._select = log, log.home(key), select
-        self._tail = Tail(log, self._partition, offset, key)
-        self._ready: deque[Item] = deque()
-        self._damage: DamagedLog | None = None
+        self._log, self._space, self._tail, self._select = log, space, tail, select
+        self._partition = log.home(key_of(space))
+        self._ready = deque(item for item in map(select, first) if item is not None)
+        self._damage: DamagedLog | Gone | None = None
         # A cancelled `async for` leaves its thread running, perhaps into the next use.
         self._filling = threading.Lock()
 
@@ -62,11 +68,22 @@ class Subscription(Generic[Item]):
     def _fill(self, wait: float) -> None:
         with self._filling:
             try:
-                for entry in () if self._damage else self._tail.poll(wait):
+                for entry in () if self._damage else self._entries(wait):
                     if (item := self._select(entry.outcome())) is not None:
                         self._ready.append(item)
-            except DamagedLog as damage:
+            except (DamagedLog, Gone) as damage:
                 self._damage = damage
             # What came before the damage is sound, so it is handed over first.
             if self._damage and not self._ready:
                 raise self._damage
+
+    def _entries(self, wait: float) -> Iterator[Entry]:
+        try:
+            yield from self._tail.poll(wait)
+        except Truncated:
+            from stream_app.service.history.trail import Trail
+
+            trail = Trail(self._log, self._space)
+            if self._tail.offset >= trail.archive.cut:
+                raise
+            self._tail = trail.resumed(self._tail.offset)

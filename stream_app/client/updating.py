@@ -142,9 +142,9 @@ class Updating(Loading):
             objects = read_ids(read.column(id))
         else:
             ids = self.snapshot(space).approximations.ids
-            if not ids.numbered:
+            if not ids.defaults:
                 raise BadInput("The space's objects have names. Give --id to name the new ones.")
-            objects = [str(len(ids) + row) for row in range(1, read.row_count + 1)]
+            objects = [str(ids.ever + row) for row in range(1, read.row_count + 1)]
             notes.append(f"Without --id, the new objects are numbered from {objects[0]}.")
         if (
             decision := read.chosen(decision, "--decision", summary["decision_column"])

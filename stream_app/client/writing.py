@@ -164,6 +164,10 @@ class Writing(Reading):
         """Set labels by object id. `None` takes one back."""
         return self._change("label_objects", space, labels=by_id(labels), **guards)
 
+    def delete(self, space: str, **guards: Unpack[Guards]) -> Accepted:
+        """Delete a space, which frees its name. Its history leaves the log with `compact`."""
+        return self._change("delete_space", space, **guards)
+
     def _change(self, type: str, space: str, **fields: Any) -> Accepted:
         return accepted(self.send({"type": type, "space": space, **fields}))
 

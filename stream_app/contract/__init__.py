@@ -18,6 +18,9 @@ UNREAD = "rs-unread"
 # The header of a command that was accepted once before, to which today's limits do not apply.
 IMPORTED = "rs-imported"
 
+# The commands whose events start from empty sets.
+BEGINNINGS = ("create_space", "restore_space")
+
 
 def spelled_time(seconds: float) -> str:
     """RFC 3339 in UTC, always of one length, so that times are ordered as their texts are."""

@@ -75,7 +75,7 @@ class _Addressed(Strict):
         default=None,
         ge=0,
         lt=2**63,
-        description="Reject unless the space is at this version, which is 0 before it exists.",
+        description="Reject unless the space is at this version, which is 0 while there is none.",
     )
     time: Time | None = Field(
         default=None, description="In an imported log, when the command was accepted originally."
@@ -172,7 +172,7 @@ class AddObjects(_Addressed):
 
 
 class RemoveObjects(_Addressed):
-    """Remove objects. Their positions are never used again."""
+    """Remove objects. Their positions stay empty."""
 
     type: Literal["remove_objects"]
     objects: Objects = Field(description="Their ids, in any order.")
@@ -211,6 +211,27 @@ class RemoveModel(_Addressed):
     name: Name = Field(description="The model's name.")
 
 
+class DeleteSpace(_Addressed):
+    """Delete the space. One that takes its name goes on from its version."""
+
+    type: Literal["delete_space"]
+
+
+class MakeCheckpoint(_Addressed):
+    """Have the whole sets published. It makes no version."""
+
+    type: Literal["make_checkpoint"]
+    tidy: bool = Field(default=False, description="First make the cache afresh, as compact does.")
+
+
+class RestoreSpace(_Addressed):
+    """Start a space from an exported checkpoint. Only import-log sends it."""
+
+    type: Literal["restore_space"]
+    content: str = Field(description="The checkpoint, in base64.")
+    used_ids: str = Field(description="Its command ids, in base64.")
+
+
 Command = Annotated[
     CreateSpace
     | AddStructure
@@ -221,7 +242,10 @@ Command = Annotated[
     | RemoveObjects
     | Upsert
     | PutModel
-    | RemoveModel,
+    | RemoveModel
+    | DeleteSpace
+    | MakeCheckpoint
+    | RestoreSpace,
     Field(discriminator="type"),
 ]
 COMMAND: TypeAdapter[Command] = TypeAdapter(Command, config=ConfigDict(defer_build=True))

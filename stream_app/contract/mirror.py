@@ -17,25 +17,42 @@ class Mirror:
 
     def __init__(self) -> None:
         self.version = 0
+        self._start_again(0)
+
+    def _start_again(self, numbering: int) -> None:
+        self.numbering = numbering
         self.present = BitMap()
         self.sets: defaultdict[SetName, BitMap] = defaultdict(BitMap)
         self._ids: dict[int, str] = {}
         self._positions: dict[str, int] = {}
 
+    def start_from(
+        self,
+        version: int,
+        numbering: int,
+        present: BitMap,
+        ids: list[str] | None,
+        sets: Mapping[SetName, BitMap],
+    ) -> None:
+        """`ids` go with `present`."""
+        self._start_again(numbering)
+        self.version = version
+        self._learn(present, ids)
+        self.sets.update(sets)
+
     def ids(self, positions: Iterable[int]) -> list[str]:
         return [self._ids.get(position) or str(position + 1) for position in positions]
 
     def apply(self, event: Mapping[str, Any]) -> list[tuple[SetName, BitMap, BitMap]]:
-        """Take a whole `changed` event, and return what entered and left each set."""
+        """Take a whole `changed` or `checkpoint` event. Return what entered and left each set."""
+        numbering = event.get("numbering", 0)
+        if event.get("type") == "checkpoint" or not self.version:
+            self._start_again(numbering)
         self.version = event["version"]
+        if numbering != self.numbering:
+            raise DamagedLog(f"the event for version {self.version} has another numbering")
         for listed in event.get("objects_added", ()):
-            positions = roaring.positions(listed["positions"])
-            self.present |= positions
-            if listed["ids"] is not None:
-                if len(listed["ids"]) != len(positions):
-                    raise DamagedLog(f"the event for version {self.version} miscounts new objects")
-                self._ids.update(zip(positions, listed["ids"], strict=True))
-                self._positions.update(zip(listed["ids"], positions, strict=True))
+            self._learn(roaring.positions(listed["positions"]), listed["ids"])
         moves, sizes = [], {}
         for change in event["changes"]:
             name = change["model"], change["class"], change["set"]
@@ -54,6 +71,14 @@ class Mirror:
                 held = f"{len(self.sets[name])} objects in {describe(name)}"
                 raise DamagedLog(f"the event for version {self.version} leaves {held}, not {size}")
         return moves
+
+    def _learn(self, positions: BitMap, ids: list[str] | None) -> None:
+        self.present |= positions
+        if ids is not None:
+            if len(ids) != len(positions):
+                raise DamagedLog(f"the event for version {self.version} miscounts new objects")
+            self._ids.update(zip(positions, ids, strict=True))
+            self._positions.update(zip(ids, positions, strict=True))
 
     def _members(self, listed: list[str] | str) -> BitMap:
         if isinstance(listed, str):

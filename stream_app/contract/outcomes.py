@@ -1,4 +1,4 @@
-"""The three outcomes. Every command gets exactly one."""
+"""The outcomes. Every command gets exactly one, and a renumbering adds a `checkpoint`."""
 
 from typing import Annotated, Any, Literal
 
@@ -51,6 +51,9 @@ class ObjectList(_Published):
 
     ids: list[str] | None = Field(description="In position order. Null means position + 1.")
     positions: list[int] | str = Field(description="From zero; Roaring in a Roaring space.")
+    previous: list[int] | str | None = Field(
+        default=None, description="In a checkpoint that renumbers, the positions that they had."
+    )
 
 
 class EventMeasures(_Published):
@@ -75,22 +78,21 @@ class _Outcome(_Published):
         return self.model_dump(exclude_defaults=True)
 
 
-class ChangedHead(_Outcome):
-    """What every part of a `changed` event repeats."""
+class SetsHead(_Outcome):
+    """What every part of a `changed` or a `checkpoint` event repeats."""
 
-    type: Literal["changed"]
     space: str
-    version: int = Field(description="How many commands the space has accepted, with this one.")
+    version: int = Field(description="One more for each command that is accepted.")
     encoding: Encoding = Field(description="The space's encoding, which never changes.")
+    numbering: int = Field(default=0, description="A position means something only with this.")
     structure: Description | None = Field(default=None, description="If added or replaced.")
     renamed: dict[str, dict[str, str]] = Field(
         default_factory=dict, description="By structure, columns that now have names of their own."
     )
+    deleted: bool = Field(default=False, description="The space is gone, and every set is emptied.")
 
 
-class Changed(ChangedHead):
-    """The command was accepted. Apply `added` and `removed` to sets that start empty."""
-
+class _Sets(SetsHead):
     part: int = Field(description="From 1. The version is complete when this equals `parts`.")
     parts: int = Field(description="How many consecutive messages the event takes.")
     changes: list[SetChange] = Field(description="Only sets that changed; one may come repeatedly.")
@@ -101,6 +103,18 @@ class Changed(ChangedHead):
     objects_removed: list[ObjectList] = Field(
         default_factory=list, description="The changes also take them out of their sets."
     )
+
+
+class Changed(_Sets):
+    """The command was accepted. Apply `added` and `removed` to sets that start empty."""
+
+    type: Literal["changed"]
+
+
+class Checkpoint(_Sets):
+    """Every object and set at this version, as if added. Empty your own, and then apply it."""
+
+    type: Literal["checkpoint"]
 
 
 class Duplicate(_Outcome):
@@ -121,5 +135,5 @@ class Rejected(_Outcome):
     message: str = Field(description="The cause, for people. Its wording may change.")
 
 
-Outcome = Annotated[Changed | Duplicate | Rejected, Field(discriminator="type")]
+Outcome = Annotated[Changed | Checkpoint | Duplicate | Rejected, Field(discriminator="type")]
 OUTCOME: TypeAdapter[Outcome] = TypeAdapter(Outcome, config=ConfigDict(defer_build=True))

@@ -131,6 +131,12 @@ def _binary_messages() -> dict[str, Json]:
             ),
             "payload": _BYTES,
         },
+        "order": {
+            "summary": "Written only by `roughstream compact`. It has no outcome.",
+            "contentType": "application/octet-stream",
+            "headers": _headers({"rs-order": _text("", "Marks it.")}),
+            "payload": _BYTES,
+        },
         "forward": {
             "summary": "Written only by workers: points to a command that landed away from home.",
             "contentType": "application/octet-stream",
@@ -145,7 +151,7 @@ def _cloud_event_headers(kind: str) -> Json:
         "ce_specversion": {"type": "string", "const": "1.0"},
         "ce_type": {"type": "string", "const": f"roughstream.{kind}"},
         "ce_source": _text("urn:roughstream:.+", "Names this partition of this log."),
-        "ce_id": _text("[0-9]+-[0-9]+", "The cause's offset and the part."),
+        "ce_id": _text("[0-9]+-[0-9]+(-checkpoint)?", "The cause's offset and the part."),
         "ce_subject": {"type": "string", "description": "The space's name."},
         "ce_time": {"type": "string", "description": "The outcome's time; 0.1.0 gave none."},
         "content-type": {"type": "string", "const": "application/json"},

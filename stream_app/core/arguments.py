@@ -149,7 +149,7 @@ def ids_in_index(columns: Any, ids: "Ids", present: Bits) -> Any:
     from stream_app.core.objects.naming import as_text
 
     # Among default ids, the numbers of a filtered frame's index would be off by one.
-    if len(ids) == ids.numbered or (index := own_index(columns)) is None:
+    if ids.ever == ids.defaults or (index := own_index(columns)) is None:
         return None
     try:
         named = as_text(index).fill_null("")

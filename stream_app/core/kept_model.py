@@ -73,6 +73,9 @@ class KeptModel:
         self.sizes = set_sizes(self.fold.sets)
         return self._differences(before, self.fold.sets, None, classes_before)
 
+    def whole_sets(self) -> Iterator[SetChange]:
+        return self._differences(np.zeros_like(self.fold.sets), self.fold.sets, None)
+
     def go_live(self, columns: Mapping[str, Column], at_any_size: bool = False) -> None:
         """Before any object or value changes."""
         if self.live and self.live.is_wasteful:

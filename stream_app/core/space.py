@@ -18,6 +18,7 @@ from stream_app.core.approximation.measures import REGIONS, Measures
 from stream_app.core.approximation.models import LEARNED, PAPER_MODELS
 from stream_app.core.approximation.sets import Approximations, SetsView, one_of
 from stream_app.core.change import Change
+from stream_app.core.content import is_wasteful, tidied
 from stream_app.core.description import Description
 from stream_app.core.learning.choosing import Progress, choose
 from stream_app.core.limits import LIMITS
@@ -72,7 +73,7 @@ class Space(SetsView):
         name those two columns. They default to "object", or a pandas index, and to "label".
         """
         fields = arguments.upsert_fields(records, id, decision, self.state.columns)
-        return _run(steps.Upsert(self.state, rows_of(**fields)))
+        return self._run_and_tidy(steps.Upsert(self.state, rows_of(**fields)))
 
     def add(
         self,
@@ -112,7 +113,7 @@ class Space(SetsView):
         return _run(steps.AddObjects(self.state, objects, decision, rows))
 
     def remove_objects(self, objects: Any) -> Change:
-        return _run(steps.remove_objects(self.state, objects))
+        return self._run_and_tidy(steps.remove_objects(self.state, objects))
 
     def label_objects(self, labels: Mapping[Any, Label | None]) -> Change:
         """Set labels by object id. `None` takes one back."""
@@ -272,6 +273,12 @@ class Space(SetsView):
             if (hidden := len(measures["classes"]) - _CLASSES_SHOWN) > 0:
                 rows.append(row("td", model, f"and {hidden:,} more"))
         return f"<table><caption>{escape(repr(self)[1:-1])}</caption>{''.join(rows)}</table>"
+
+    def _run_and_tidy(self, step: steps.Step) -> Change:
+        change = _run(step)
+        if change.left is not None and is_wasteful(self.state):
+            self.state = tidied(self.state)
+        return change
 
     def _put(
         self,

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+import numpy as np
 import pyarrow as pa
 
 from stream_app.core import track_record
@@ -22,7 +23,8 @@ from stream_app.core.kept_model import KeptModel, tallied
 from stream_app.core.kernels.bits import Positions, united
 from stream_app.core.kernels.flipping import Planes
 from stream_app.core.live_structures import LiveStructures
-from stream_app.core.objects.population import Move, Population
+from stream_app.core.objects.ids import Ids
+from stream_app.core.objects.population import Labels, Move, Population
 from stream_app.core.settings import Settings
 from stream_app.core.structure import Structure
 from stream_app.core.table.columns import Column, Reading
@@ -59,6 +61,12 @@ class State:
             for name in settings.models
         }
         return cls(settings, population, {}, models)
+
+    @classmethod
+    def of_nothing(cls) -> "State":
+        """What is left of a space that is deleted."""
+        nobody = Labels(np.empty(0, np.uint8), [], np.zeros(1, np.int64))
+        return cls(Settings(beta=0), Population.of(Ids.counting(0), nobody), {}, {})
 
     @cached_property
     def rule(self) -> Rule:
@@ -129,6 +137,16 @@ class State:
         return {
             name: measure_structure(classes, self.structures[name].sizes, objects) for name in names
         }
+
+    def as_change(self) -> Change:
+        """What would turn a space that is not there into this one."""
+        sets = [change for model in self.models.values() for change in model.whole_sets()]
+        structures = self.structure_measures(list(self.structures))
+        return Change(sets, self.measures(), structures, joined=self.approximations.objects)
+
+    def decide_everything(self) -> None:
+        self._size_up(list(self.structures))
+        self._refold(list(self.models.values()))
 
     def add(self, name: str, structure: Structure, columns: Mapping[str, Column]) -> Change:
         """`columns` are those that it brings anew, or needs in another form."""

@@ -13,11 +13,11 @@ import pyarrow as pa
 from stream_app.errors import DamagedLog, quoted
 from stream_app.naca import cells
 from stream_app.naca.cells import Column
-from stream_app.naca.columns import NOWHERE, Positions, StoredColumn, plain
+from stream_app.naca.columns import NOWHERE, Positions, StoredColumn, plain, take
 from stream_app.naca.learned import by_lead
 from stream_app.naca.objects import Objects, as_ids
 from stream_app.naca.partitions import Equivalence
-from stream_app.naca.table import Table
+from stream_app.naca.table import Table, Use
 from stream_app.naca.tolerance import Tolerance
 from stream_app.naca.votes import Approximation, Decision, Relation, Thresholds
 
@@ -48,6 +48,27 @@ class Ledger:
         self._decision: Decision | None = None
         self._votes: dict[str, dict[Thresholds, Approximation]] = {}
         self._learned: dict[str, Approximation] = {}
+
+    def restore(
+        self,
+        columns: Mapping[str, Column],
+        structures: Mapping[str, tuple[Use, Mapping[str, Any]]],
+        models: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        """Start from a checkpoint. `columns` have a cell for each present object."""
+        placed = self._by_position(columns, None)
+        self.table.columns = {name: StoredColumn(cells) for name, cells in placed.items()}
+        for name, (use, relation) in structures.items():
+            self.table.uses[name] = use
+            self._relations[name] = _RELATIONS[relation["kind"]](relation)
+        for name, definition in models.items():
+            self.put_model(name, definition, first=False)
+
+    def renumber(self) -> None:
+        labels = take(self._labels.cells(self.objects.size), np.flatnonzero(self.objects.present))
+        self._labels, self.objects = StoredColumn(labels), self.objects.renumbered()
+        self.table.renumber(self.objects)
+        self._forget_votes()
 
     def add_structure(
         self,
@@ -190,12 +211,15 @@ class Ledger:
         min_support = definition.get("min_support", self._min_support)
         return Thresholds(betas("lower_beta"), betas("upper_beta"), min_support)
 
-    def _admit(self, ids: list[str], remove: Column) -> list[int]:
-        """Let objects join and leave. Return each row's position, or NOWHERE if it is undone."""
-        objects, position_of = self.objects, self.objects.position_of
+    def _forget_votes(self) -> None:
         self._decision = None
         self._votes.clear()
         self._learned.clear()
+
+    def _admit(self, ids: list[str], remove: Column) -> list[int]:
+        """Let objects join and leave. Return each row's position, or NOWHERE if it is undone."""
+        objects, position_of = self.objects, self.objects.position_of
+        self._forget_votes()
         removed_in = {ids[row]: row for row, flag in enumerate(cells.python_cells(remove)) if flag}
         blanked = [position_of[id] for id in removed_in if id in position_of]
         for column in (self._labels, *self.table.columns.values()) if blanked else ():

@@ -1,4 +1,4 @@
-"""The objects' ids by position. A removed object keeps its position for ever."""
+"""The objects' ids by position. A removed object leaves its position empty."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -19,6 +19,25 @@ class Objects:
         self._later: list[str] = []
         self._present = bytearray([True]) * len(array)
         self.count = len(array)
+        # Renumbering has given up so many positions, and the first objects had these before any.
+        self.skipped = 0
+        self.serials: Integers = np.empty(0, np.int64)
+
+    def keep_only(self, positions: Integers) -> None:
+        present = np.zeros(self.size, np.bool_)
+        present[positions] = True
+        self._present, self.count = bytearray(present.tobytes()), len(positions)
+
+    def serials_of(self, positions: Integers) -> Integers:
+        later = np.arange(len(self.serials), self.size) + self.skipped
+        return np.concatenate([self.serials, later])[positions]
+
+    def renumbered(self) -> "Objects":
+        positions = np.flatnonzero(self.present)
+        objects = Objects(self.ids(positions))
+        objects.skipped = self.skipped + self.size - self.count
+        objects.serials = self.serials_of(positions)
+        return objects
 
     @property
     def size(self) -> int:
@@ -32,7 +51,8 @@ class Objects:
     @cached_property
     def position_of(self) -> dict[str, int]:
         """Of the present objects. A space that only gains whole columns never needs it."""
-        return {id: position for position, id in enumerate(self._first.to_pylist())}
+        first = enumerate(self._first.to_pylist())
+        return {id: position for position, id in first if self._present[position]}
 
     def ids(self, positions: Integers) -> pa.Array:
         """`positions` ascends."""

@@ -32,6 +32,10 @@ class Table:
         """Whether the column has these cells for the present objects."""
         return equal(self._of_present(self.cells(name)), plain(cells))
 
+    def renumber(self, objects: Objects) -> None:
+        self.columns = {n: StoredColumn(self._of_present(self.cells(n))) for n in self.columns}
+        self._objects = objects
+
     def follow(self, structure: str, names: Sequence[str]) -> None:
         for name in set(names) - self.columns.keys():
             raise DamagedLog(f"The log follows column {quoted(name)}, which does not exist.")

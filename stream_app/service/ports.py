@@ -1,6 +1,7 @@
 """What the service needs from a back end."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from stream_app.contract.merging import Event as Event
@@ -47,7 +48,35 @@ class Page(NamedTuple):
     next: int
 
 
+# The log's streams. Workers add to the checkpoints as history grows, and `compact` replaces the
+# bases, which stand in for the history that it deletes.
+COMMANDS, EVENTS, CHECKPOINTS, BASES = STREAMS = "commands", "events", "checkpoints", "bases"
+# Bytes in one of the last two: their checksum, and the offset of each of their pieces.
+Address = list[int]
+# Appends pieces to one of them, and gives their offsets.
+Append = Callable[[list[bytes]], list[int]]
+
+
+@dataclass(frozen=True)
+class Root:
+    """Where a partition's catalog and base lie. The catalog covers the events below `indexed`.
+
+    `starts` has, by stream, the offset below which a compaction may have deleted its records.
+    """
+
+    catalog: Address | None = None
+    indexed: int = 0
+    base: Address | None = None
+    starts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STREAMS, 0))
+
+
+class Truncated(BadInput):
+    """The log no longer holds an offset that was asked for."""
+
+
 class Log(Protocol):
+    """A read may stop at the offset `until`, so as to fetch less."""
+
     @property
     def partitions(self) -> int: ...
 
@@ -56,12 +85,22 @@ class Log(Protocol):
     def identity(self, partition: int) -> str | None:
         """Tells this log from any other. None until the partition has had an owner."""
 
-    def commands(self, partition: int, offset: int) -> Page: ...
+    def root(self, partition: int) -> Root: ...
+
+    def commands(self, partition: int, offset: int, until: int | None = None) -> Page: ...
 
     def events(
-        self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
+        self,
+        partition: int,
+        offset: int,
+        key: bytes | None = None,
+        wait: float = 0,
+        until: int | None = None,
     ) -> Page:
         """All events or those with this key, waiting up to `wait` seconds if there are none."""
+
+    def piece(self, stream: str, partition: int, offset: int) -> bytes:
+        """Empty if there is none."""
 
     def committed(self, partition: int) -> int:
         """The offset below which every event is either committed or aborted."""
@@ -88,6 +127,10 @@ class Update(NamedTuple):
     spans: Mapping[str, list[Span]] = {}
 
 
+# The section of an update that drops all of a space's sections.
+EVERY_SECTION = "*"
+
+
 class Stale(Exception):
     """The cache is not as it was left: someone else wrote to it, or part of it is lost."""
 
@@ -106,12 +149,38 @@ class Cache(Protocol):
         """Change the notes, which no stamp guards and no `clear` empties."""
 
 
+class Pruner(Protocol):
+    """What a compaction asks of a back end."""
+
+    def require_rights(self) -> None: ...
+
+    def unanswered(self, partition: int) -> int:
+        """An offset before which no command, and no chunk of one, waits for its outcome."""
+
+    def origins(self, partition: int, start: int) -> Iterator[tuple[int, int]]:
+        """The partitions and offsets that forwarded commands point to, from this offset on."""
+
+    def base_end(self, partition: int) -> int: ...
+
+    def append_base(self, partition: int, pieces: list[bytes]) -> list[int]: ...
+
+    def order(self, partition: int, base: Address | None) -> int:
+        """Wait until the owner has answered the commands below the offset that this returns, has
+        indexed their events, and has taken or turned down the base.
+        """
+
+    def erase(self, starts: Mapping[int, Mapping[str, int]]) -> None:
+        """Delete what lies before these offsets, by partition and stream."""
+
+
 class Backend(Protocol):
     @property
     def log(self) -> Log: ...
 
     @property
     def cache(self) -> Cache: ...
+
+    def pruner(self) -> Pruner: ...
 
     def submit(self, commands: Iterable[Message]) -> Iterator[Event]:
         """Append commands to the log, and give their outcomes in the same order."""

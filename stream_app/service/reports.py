@@ -1,10 +1,10 @@
 """What audits and questions about the past return, as plain JSON."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-Source = Literal["cache", "events", "log"]
+Source = Literal["cache", "events", "checkpoint", "log"]
 
 
 class Difference(TypedDict):
@@ -30,9 +30,14 @@ class Incident(TypedDict):
 
 
 class Audit(TypedDict):
-    """`rebuilds` has what no audit of its space has reported yet, from the whole partition."""
+    """It began at version `oldest`, and checked so many `checkpoints` on the way.
+
+    `rebuilds` has what no audit of its space has reported yet, from the whole partition.
+    """
 
     space: str
+    oldest: int
+    checkpoints: int
     version: int
     passed: bool
     every_version: bool
@@ -64,3 +69,62 @@ class Movement(TypedDict):
     version: int
     type: str
     name: str | None
+
+
+class Transition(TypedDict):
+    """Null is a missing value, no label or no decision."""
+
+    before: Any
+    after: Any
+
+
+class Episode(TypedDict):
+    """What one version did to an object. `values` go by column, and `decisions` by model.
+
+    The event "present" has no cause: it gives the object as it was where the history begins.
+    """
+
+    version: int
+    time: str | None
+    cause: dict[str, str | None] | None
+    event: Literal["present", "joined", "changed", "left"]
+    values: dict[str, Transition]
+    label: Transition | None
+    decisions: dict[str, Transition]
+
+
+class History(TypedDict):
+    """It covers the versions from `since` to `version`."""
+
+    space: str
+    object: str
+    since: int
+    version: int
+    changes: list[Episode]
+
+
+class Moment(TypedDict):
+    """`at` is the instant that a date or a time was taken to mean, with its zone."""
+
+    version: int
+    at: str | None
+
+
+class Trimmed(TypedDict):
+    """So many of a space's `versions` go, and `oldest` is the first that stays."""
+
+    space: str
+    versions: int
+    oldest: int | None
+
+
+class Compaction(TypedDict):
+    """The history before the instant `before` goes. `oldest` is null for a deleted space.
+
+    `events` counts the outcomes, with the rejections. `held` says what could not go yet, and why.
+    """
+
+    before: str
+    spaces: list[Trimmed]
+    events: int
+    held: list[str]

@@ -23,7 +23,7 @@ class Brief(TypedDict):
     Where `partial` is true the space has many classes, and only one of them is described.
     """
 
-    type: Literal["changed", "duplicate", "rejected"]
+    type: Literal["changed", "checkpoint", "duplicate", "rejected"]
     version: int | None
     command: str | None
     name: str | None
@@ -32,6 +32,7 @@ class Brief(TypedDict):
     message: NotRequired[str]
     relation: NotRequired[str]
     objects: NotRequired[int]
+    structures: NotRequired[int]
     joined: NotRequired[int]
     left: NotRequired[int]
     partial: NotRequired[bool]
@@ -50,10 +51,12 @@ def brief(event: Event, label: str | None) -> Brief:
     )
     if event["type"] == "rejected":
         head["code"], head["message"] = event["code"], event["message"]
-    if event["type"] != "changed":
+    if event["type"] not in ("changed", "checkpoint"):
         return head
     if event.get("structure"):
         head["relation"] = event["structure"]["relation"]["kind"]
+    if event["type"] == "checkpoint" or cause["type"] == "restore_space":
+        head["structures"] = len(event["measures"]["structures"])
     models = event["measures"]["models"]
     classes = list(dict.fromkeys(name for each in models.values() for name in each["classes"]))
     head["partial"] = len(classes) > MOST_CLASSES

@@ -52,6 +52,7 @@ class Rows(TypedDict):
     """`total` counts the objects that match, on all pages."""
 
     version: int
+    at: NotRequired[str]
     total: int
     rows: list[Row]
 

@@ -27,6 +27,7 @@ class HttpError(RoughstreamError):
 
 
 _KINDS: dict[type[Exception], tuple[int, str]] = {
+    errors.Gone: (410, "gone"),
     errors.NotFound: (404, "not_found"),
     errors.DamagedLog: (409, Code.DAMAGED_LOG),
     errors.Rebuilding: (503, "rebuilding"),
@@ -38,6 +39,7 @@ _MEANINGS = {
     403: "The request came from another site.",
     404: "There is no such space, version, model, class or object.",
     409: "The space's log is damaged.",
+    410: "The version was compacted away, or deleted with its space.",
     413: "The body is too large.",
     422: "The input cannot be used.",
     503: "The cache is rebuilding, or a server is unreachable. Try again.",

@@ -35,6 +35,7 @@ async def _space_name(space: Annotated[str, Path(min_length=1, description=_NAMI
 
 SpaceName = Annotated[str, Depends(_space_name)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
+When = Annotated[str, Field(max_length=50)]
 
 
 class Parameters(BaseModel):
@@ -44,7 +45,9 @@ class Parameters(BaseModel):
 
 
 class AtVersion(Parameters):
-    at: Count | None = Field(default=None, description="An earlier version, replayed from the log.")
+    at: When | None = Field(
+        default=None, description="An earlier version, date or time. No zone means the server's."
+    )
 
 
 async def body_within(request: Request, limit: int) -> AsyncIterator[bytes]:

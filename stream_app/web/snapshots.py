@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
+from dataclasses import replace
 
 from stream_app.client.client import Client
 from stream_app.service.read.snapshot import Snapshot
@@ -20,12 +21,20 @@ class Snapshots:
         # A replay holds a whole space in memory.
         self._replaying = threading.Lock()
 
-    def get(self, space: str, at: int | None) -> Snapshot:
+    def get(self, space: str, at: str | None) -> Snapshot:
         if at is None:
-            version = self._client.summary(space)["version"]
-            return self._find(space, version) or self._keep(space, self._client.snapshot(space))
+            now = self._client.summary(space)
+            kept = self._find(space, now["version"])
+            is_current = kept and kept.summary["numbering"] == now["numbering"]
+            return kept if kept and is_current else self._keep(space, self._client.snapshot(space))
+        moment = self._client.version_at(space, at)
+        version = moment["version"]
         with self._replaying:
-            return self._find(space, at) or self._keep(space, self._client.snapshot(space, at))
+            kept = self._find(space, version)
+            # A compaction or a deletion must take it from this server too.
+            if not (kept and version in self._client.versions(space)):
+                kept = self._keep(space, self._client.snapshot(space, version))
+        return replace(kept, summary={**kept.summary, "at": moment["at"]}) if moment["at"] else kept
 
     def _find(self, space: str, version: int) -> Snapshot | None:
         with self._keeping:

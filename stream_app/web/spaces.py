@@ -9,14 +9,14 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from stream_app.client.reading import TracedExplanation
-from stream_app.contract.outcomes import Changed, Duplicate, Rejected
+from stream_app.contract.outcomes import Changed, Checkpoint, Duplicate, Rejected
 from stream_app.core import definition
 from stream_app.service.read.summary import Listing, Summary
-from stream_app.service.reports import Audit
+from stream_app.service.reports import Audit, History
 from stream_app.web import paging
 from stream_app.web.context import Shared
 from stream_app.web.problems import Problem
-from stream_app.web.requests import AtVersion, Count, Parameters, SpaceName, body_within
+from stream_app.web.requests import AtVersion, Count, Parameters, SpaceName, When, body_within
 
 router = APIRouter()
 
@@ -37,6 +37,11 @@ class ObjectsQuery(AtVersion):
 
 class ExplainQuery(AtVersion):
     object: str
+
+
+class HistoryQuery(Parameters):
+    object: str
+    since: When | None = Field(default=None, description="Begin at this version, date or time.")
 
 
 class LearnRequest(definition.Request):
@@ -83,7 +88,10 @@ def objects(
     label = next(iter(held.classes), None) if query.label is None else query.label
     found = paging.find(held, model, label, query.region, query.search)
     rows = paging.rows(held, model, label, found[query.offset : query.offset + query.limit])
-    return paging.Rows(version=snapshot.version, total=len(found), rows=rows)
+    page = paging.Rows(version=snapshot.version, total=len(found), rows=rows)
+    if "at" in snapshot.summary:
+        page["at"] = snapshot.summary["at"]
+    return page
 
 
 @router.get("/spaces/{space}/explain")
@@ -92,6 +100,15 @@ async def explain(
 ) -> TracedExplanation:
     """One object's regions, and each structure's votes with the counts behind them."""
     job = partial(shared.client.explain, space, query.object, query.at)
+    return await run_sync(job, limiter=shared.heavy_threads)
+
+
+@router.get("/spaces/{space}/history")
+async def history(
+    shared: Shared, space: SpaceName, query: Annotated[HistoryQuery, Query()]
+) -> History:
+    """Each change of one object's values, label and decisions, with version, time and cause."""
+    job = partial(shared.client.history, space, query.object, query.since, shared.require_running)
     return await run_sync(job, limiter=shared.heavy_threads)
 
 
@@ -114,7 +131,7 @@ async def learn(shared: Shared, space: SpaceName, request: LearnRequest | None =
 
 @router.post(
     "/commands",
-    response_model=Changed | Duplicate,
+    response_model=Changed | Checkpoint | Duplicate,
     responses={422: {"model": Rejected | Problem, "description": "The command was rejected."}},
     openapi_extra={
         "requestBody": {

@@ -68,6 +68,8 @@ async def events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Every outcome, with its parts put together. The space need not exist yet.
 
+    After version 0, a compacted space begins with a `checkpoint`.
+
     An event named `current` follows the past ones, and one named `problem` ends the stream.
     """
     async for event in _stream(shared, space, last_event_id or str(query.after), dict):
@@ -122,7 +124,8 @@ class _Cursor:
         return [event for outcome in outcomes if (event := self._event(outcome))]
 
     def _event(self, outcome: Event) -> ServerSentEvent | None:
-        if outcome["type"] == "changed":
+        is_whole = outcome["type"] == "checkpoint"
+        if outcome["type"] == "changed" or (is_whole and outcome["version"] > self._version):
             self._version, self._others = outcome["version"], 0
         else:
             self._others += 1

@@ -7,11 +7,11 @@ import sys
 from contextlib import closing
 
 from stream_app import connect
-from stream_app.backends.sqlite import FILE_NAME, Database
+from stream_app.backends.sqlite.database import FILE_NAME, Database
 
 WRITER = """
 import sys
-from stream_app.backends.sqlite import Database, Path, sqlite3
+from stream_app.backends.sqlite.database import Database, Path, sqlite3
 
 class Announcing(sqlite3.Connection):
     def execute(self, statement):

@@ -13,7 +13,7 @@ from pyroaring import BitMap
 from stream_app.contract import MESSAGE_BYTES, parts, roaring
 from stream_app.contract.merging import merge
 from stream_app.contract.mirror import Mirror
-from stream_app.contract.outcomes import OUTCOME, ChangedHead
+from stream_app.contract.outcomes import OUTCOME, SetsHead
 from stream_app.core import steps
 from stream_app.core.kernels.bits import pack
 from stream_app.core.kernels.roaring import serialize, to_bitmap
@@ -41,7 +41,7 @@ def test_our_bitmaps_are_the_portable_format(sizes, cut, skipped):
     positions = np.flatnonzero(flags) + 65536 * skipped
     expected = BitMap(positions.tolist(), optimize=False)
     assert serialize(pack(flags), 1024 * skipped) == expected.serialize()
-    assert roaring.decode(roaring.encode_positions(positions)) == expected
+    assert roaring.decode(roaring.encode_positions(positions).decode()) == expected
 
 
 BITMAPS = [BitMap(each).serialize() for each in ([], [1, 9, 70_000], range(99), range(0, 9999, 2))]
@@ -66,7 +66,7 @@ def history(encoding, objects, decision, head):
         fields = {"type": "changed", "format": 1, "space": "s", "version": version, "cause": cause}
         fields |= {"encoding": encoding, **head}
         yield (
-            parts.split(ChangedHead(**fields), change, state.population.count, LIMITS),
+            parts.split(SetsHead(**fields), change, state.population.count, LIMITS),
             change,
             state,
         )

@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_app import Refusal
-from stream_app.backends.sqlite import Database, SqliteCache, SqliteLog
+from stream_app.backends.sqlite.cache import SqliteCache
+from stream_app.backends.sqlite.database import Database
+from stream_app.backends.sqlite.log import SqliteLog
 from stream_app.contract import IMPORTED
 from stream_app.contract.codec import decode, encode
 from stream_app.contract.commands import parse_command
@@ -60,7 +62,7 @@ def outcome_of(tmp_path_factory):
     """Each command meets the same space, as nothing is saved."""
     database = Database(tmp_path_factory.mktemp("fuzz"))
     store = Store(SqliteCache(database), 0, 1 << 30)
-    store.adopt("log", None, 0)
+    store.adopt("log", None, range(0))
     processor = Processor(SqliteLog(database), store, LIMITS)
     for offset, command in enumerate([CREATE, FIRST]):
         processor.process([Record(0, offset, b"s", encode(command), {})], Uploads())

@@ -42,23 +42,47 @@ class History:
         self.space, self.version, self.home = space, 0, None
         self.sets, self.present, self.fingerprints = defaultdict(set), set(), {}
         self._ids, self._positions, self._ledger, self._time = {}, {}, None, ""
+        self.numbering, self.deletions = 0, []
 
     def advance(self, parts, command):
         self.version, self.home = self.version + 1, parts[0]["cause"]["partition"]
         here = f"{self.space} at version {self.version}"
         require(parts[0]["time"] >= self._time, f"{here}: time goes backwards")
         self._time = parts[0]["time"]
+        self.numbering = parts[0].get("numbering", 0)
         for part in parts:
-            self._fold(part, here)
+            self.fold(part, here)
+        if command["type"] == "delete_space":
+            require(not occupied(self.sets), f"{here}: the deletion leaves members")
+            self._ledger, self.present, self.numbering = None, set(), 0
+            self.deletions.append(self.version)
+            return
         self._ledger = entered(self._ledger, command)
+        self.fingerprints[self.version] = self._checked(here)
+
+    def start_again(self, parts):
+        """At a checkpoint event, which may renumber."""
+        here = f"the checkpoint of {self.space} at version {self.version}"
+        require(parts[0]["version"] == self.version, f"{here} names another version")
+        if parts[0].get("numbering", 0) != self.numbering:
+            self.numbering = parts[0]["numbering"]
+            self._ledger.renumber()
+        self.sets.clear()
+        for part in parts:
+            self.fold(part, here)
+        require(self._checked(here) == self.fingerprints[self.version], f"{here} has other sets")
+
+    def named_sets(self):
+        return {name: [self._ids[at] for at in members] for name, members in self.sets.items()}
+
+    def _checked(self, here):
         self.present = set(np.flatnonzero(self._ledger.objects.present).tolist())
         right = naca.approximate(self._ledger).sets
         right = {name: positions_in(bits.tobytes()) for name, bits in right.items()}
         require(occupied(self.sets) == occupied(right), f"{here}: the events differ from NACA")
-        named = {name: [self._ids[at] for at in members] for name, members in self.sets.items()}
-        self.fingerprints[self.version] = fingerprint(named)
+        return fingerprint(self.named_sets())
 
-    def _fold(self, part, here):
+    def fold(self, part, here):
         for listed in part.get("objects_added", ()):
             positions = listed["positions"]
             positions = sorted(self._members(positions)) if type(positions) is str else positions
@@ -72,7 +96,7 @@ class History:
 
     def _members(self, listed):
         if isinstance(listed, str):
-            return set(BitMap.deserialize(b64decode(listed)))
+            return set(BitMap.deserialize(b64decode(listed.rpartition(":")[2])))
         return {self._positions[id] for id in listed}
 
 
@@ -112,17 +136,34 @@ class Checker:
         for space, history in self.histories.items():
             stem = f"{{{prefix}:{history.home}}}:{quote(space, safe='')}:sets:"
             cached = {key: positions_in(redis.get(key)) for key in keys if key.startswith(stem)}
+            stem += f"@{history.numbering}:" if history.numbering else ""
             right = {f"{stem}{m}:{side}:{c}": ids for (m, c, side), ids in history.sets.items()}
             right[f"{stem}present"] = history.present
             require(occupied(cached) == occupied(right), f"Redis is wrong about {space}")
 
     def check_reads(self, reads):
         for space, published, version, sets in reads:
+            if not version and published <= max(self.histories[space].deletions, default=0):
+                continue
             seen = f"a reader saw {space} at version {version}"
             require(version >= published, f"{seen}, after {published} was published")
             require(version <= self.histories[space].version, f"{seen}, which was never published")
             if sets is not None:
                 require(sets == self.histories[space].fingerprints[version], f"{seen} wrongly")
+
+    def check_late_consumer(self, transcript):
+        """It passes over a space's changes until it has the whole sets."""
+        late = {}
+        for event in (each for events in transcript.events for each in list(events)):
+            space, is_first = event["space"], event.get("part") == 1
+            if is_first and (event["cause"]["type"] in ("create_space", "make_checkpoint")):
+                late[space] = History(space)
+            if space in late and "changes" in event:
+                late[space].fold(event, "a late consumer")
+        for space, history in self.histories.items():
+            sets = late[space].named_sets() if space in late else {}
+            right = fingerprint(history.named_sets())
+            require(fingerprint(sets) == right, f"a late consumer has other sets of {space}")
 
     def _check_outcome(self, parts, whole, unfinished):
         event, place = parts[0], landing_place(parts[0])
@@ -143,10 +184,14 @@ class Checker:
         self._latest[key, place[0]] = place[1]
         if event["type"] == "rejected":
             bad = b"nowhere" in payload or payload.startswith(b"{not")
+            bad = bad or self._is_for_a_deleted_space(event, json.loads(payload))
             require(bad, f"the valid command at {place} was rejected: {event['message']}")
             return
         command, version = json.loads(payload), event["version"]
         history, script = self.histories[event["space"]], self._scripts[event["space"]]
+        if event["type"] == "checkpoint":
+            history.start_again(parts)
+            return
         meant = script.valid[version - 1 : version] == [command]
         require(meant, f"{place} is not the command for version {version} of {history.space}")
         if event["type"] == "changed":
@@ -154,6 +199,13 @@ class Checker:
             history.advance(parts, command)
         else:
             require(version <= history.version, f"{place} duplicates what was never accepted")
+
+    def _is_for_a_deleted_space(self, event, command):
+        space = event["space"]
+        last = max(self.histories[space].deletions, default=0)
+        if command["type"] == "make_checkpoint":
+            return event["code"] == "unknown_space" and last == self.histories[space].version
+        return event["code"] == "space_deleted" and command in self._scripts[space].valid[:last]
 
 
 def _gist(event):
@@ -170,6 +222,6 @@ def _assembled(commands):
             if len(chunks) == int(headers["rs-count"]):
                 del uploads[headers["rs-upload"]]
                 whole[place] = key, b"".join(chunk[1] for chunk in sorted(chunks))
-        elif "rs-origin" not in headers:
+        elif not headers.keys() & {"rs-origin", "rs-order"}:
             whole[place] = key, value
     return whole, {chunk[2] for chunks in uploads.values() for chunk in chunks}

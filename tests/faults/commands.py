@@ -21,8 +21,8 @@ def encoded(command):
 class Script:
     """`valid` lists the commands that must become versions 1, 2, and so on."""
 
-    def __init__(self, space, seed, ids=True):
-        self.space, self.valid = space, []
+    def __init__(self, space, seed, ids=True, deletes=False):
+        self.space, self.valid, self._deletes = space, [], deletes
         self._random, self._ids = Random(f"{seed}:{space}"), ids
         self._oracle, self._names = Oracle(), 0
 
@@ -30,11 +30,18 @@ class Script:
         """One in eight is bad, whenever it arrives."""
         if self.valid and self._random.random() < 1 / 8:
             return self._bad()
-        command = {"space": self.space, **(self._change() if self.valid else self._creation())}
+        if not self.valid or self.valid[-1]["type"] == "delete_space":
+            fields, self._oracle = self._creation(), Oracle()
+        elif self._deletes and self._random.random() < 1 / 12:
+            fields = {"type": "delete_space"}
+        else:
+            fields = self._change()
+        command = {"space": self.space, **fields}
         if self._ids:
             command["id"] = f"command-{len(self.valid) + 1}"
         self.valid.append(command)
-        self._oracle.apply(command)
+        if command["type"] != "delete_space":
+            self._oracle.apply(command)
         return encoded(command)
 
     def never_sent(self):
@@ -99,7 +106,7 @@ class Script:
         random, oracle = self._random, self._oracle
         relation, way = random.choice(RELATIONS), random.choice(["follow", "share", "id", "place"])
         column = "span" if relation["kind"] == "tolerance" else "v"
-        fields = {"objects_as_of": oracle.version}
+        fields = {"objects_as_of": len(self.valid)}
         if way == "follow" and column in oracle.table:
             fields = {"columns": [column]}
         elif way == "share" and column in oracle.table:

@@ -11,11 +11,24 @@ from stream_app.errors import Unavailable
 
 
 def send_and_die(folder, payloads, last_write):
-    """Dies just before this one of the SQL statements that write or commit."""
+    _die_at(last_write)
+    send(folder, payloads)
+
+
+def compact_and_die(folder, last_write):
+    _die_at(last_write)
+    with Client(Deployment(data=folder)) as client:
+        client.compact(0)
+
+
+def _die_at(last_write):
+    """Just before this one of the SQL statements that write or commit."""
     connect, writes = sqlite3.connect, count(1)
 
     def trace(statement):
-        writing = statement.startswith(("CREATE", "INSERT", "DELETE", "COMMIT"))
+        writing = statement.startswith(
+            ("CREATE", "INSERT", "REPLACE", "DELETE", "COMMIT", "VACUUM")
+        )
         if writing and next(writes) == last_write:
             signal.raise_signal(signal.SIGKILL)
 
@@ -27,7 +40,6 @@ def send_and_die(folder, payloads, last_write):
         return connection
 
     sqlite3.connect = traced
-    send(folder, payloads)
 
 
 def send(folder, payloads):

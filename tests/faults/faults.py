@@ -4,6 +4,7 @@ import os
 import signal
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -18,20 +19,23 @@ from stream_app.backends.deployment import Deployment
 from stream_app.backends.embedded import Embedded
 from stream_app.backends.redis import RedisCache
 from stream_app.service.ports import Message
-from tests.faults import roles
+from tests.faults import compacting, roles
+from tests.faults.checker import require
 from tests.faults.commands import Script
+from tests.faults.forked import FORKS
 from tests.faults.transcript import librdkafka
 
 TAKING_OVER = ["assigned", "fenced", "mark read", "rebuilding"]
 BATCH = ["delivered", "fetched", "decided", "events sent", "commands sent", "marks sent"]
-BATCH += ["committed", "cached", "part sent", "chunk noted"]
+BATCH += ["committed", "cached", "part sent", "chunk noted", "checkpoints sent"]
 KINDS_OF_KEY = ["}", ":sets:*", ":objects:*", ":tally:*", ":pages:*", ":values:*"]
-KINDS_OF_KEY += [":structures", ":sizes", ":parts", ":ids"]
+KINDS_OF_KEY += [":structures", ":sizes", ":parts", ":ids:*"]
 
 
 def trap(run, step, action):
     provocations = dict.fromkeys([*TAKING_OVER, "assignment"], partial(fence_an_owner, run))
     provocations |= dict.fromkeys(["rebuilding", "old command"], partial(_force_a_rebuild, run))
+    provocations["checkpoints sent"] = partial(fence_an_owner, run)
     provocations["part sent"] = run.load.hurry_wide
     return run.spring(step, action, provocations.get(step, lambda: None))
 
@@ -55,11 +59,12 @@ def kill_every_worker(run):
         worker.start()
 
 
-def pause_at(run, step):
+def pause_at(run, step, meanwhile=lambda: None):
     """It wakes only when others have taken its partitions over and gone on."""
     worker = trap(run, step, "pause")
     run.wait_for(lambda: _is_stopped(worker), "the worker to stop")
     run.await_service()
+    meanwhile()
     os.kill(worker.pid, signal.SIGCONT)
     worker.wait_until_ready()
 
@@ -139,6 +144,37 @@ def compact_the_marks(run):
     logs, cleaned = [broker.log_file for broker in run.cluster.brokers], f"cleaned log {topic}"
     run.wait_for(lambda: any(cleaned in log.read_text() for log in logs), "the log cleaner")
     fence_an_owner(run)
+
+
+def compact(run, keep=0):
+    """A rebuild then has nothing but what the compaction left."""
+    run.compact(keep)
+    flush_redis(run)
+
+
+def kill_compactions(run):
+    """Each is killed at another step, and the last is run to its end."""
+    run.is_compacted = True
+    for step in run.random.sample(compacting.STEPS, 3):
+        process = FORKS.Process(target=compacting.compact_and_die, args=(run.deployment, step))
+        process.start()
+        process.join()
+        require(process.exitcode == -signal.SIGKILL, f"the compaction never came to {step}")
+        flush_redis(run)
+        run.await_service()
+    run.compact(0)
+
+
+def kill_in_a_compaction(run):
+    with ThreadPoolExecutor() as pool:
+        compaction = pool.submit(run.compact, 0)
+        kill_at(run, "rebased")
+        compaction.result()
+
+
+def compact_during_a_pause(run):
+    """It wakes to offsets that are gone."""
+    pause_at(run, "decided", meanwhile=partial(run.compact, 0))
 
 
 def flush_redis(run):
@@ -301,6 +337,11 @@ FAULTS = {
     "freeze Kafka and fail Faust": partial(fail_faust_in_an_outage, outage=frozen),
     "freeze Kafka": freeze_kafka,
     "compact the marks": compact_the_marks,
+    "compact": compact,
+    "compact, keeping a little": partial(compact, keep="3s"),
+    "kill compactions": kill_compactions,
+    "kill in a compaction": kill_in_a_compaction,
+    "compact during a pause": compact_during_a_pause,
     "flush Redis": flush_redis,
     "restore an old snapshot": restore_an_old_snapshot,
     "lose a key": lose_a_key,

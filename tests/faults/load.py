@@ -11,7 +11,7 @@ from uuid import uuid4
 from confluent_kafka import KafkaException, Producer
 
 from stream_app import Client
-from stream_app.errors import NotFound, Unavailable
+from stream_app.errors import Gone, NotFound, Unavailable
 from tests.faults.checker import fingerprint, require
 from tests.faults.commands import Script, WideScript
 from tests.faults.transcript import librdkafka
@@ -28,7 +28,7 @@ class Load:
         self.acknowledged, self.returned, self.reads = {}, [], []
         self.counts, self.failures = Counter(), []
         self._by_client, self._plain, self._transacted = (
-            [Script(f"{kind} {n}", seed, ids) for n in range(SPACES_PER_SENDER)]
+            [Script(f"{kind} {n}", seed, ids, deletes=n == 1) for n in range(SPACES_PER_SENDER)]
             for kind, ids in (("client", True), ("plain", False), ("transacted", True))
         )
         self._wide, self._wide_due = WideScript("wide", seed), 0
@@ -171,11 +171,17 @@ class Load:
 
     def _follow(self, random):
         published = self._transcript.versions[self._plain[0].space]
-        with suppress(Unavailable):
+        try:
             for event in self._following.drain():
-                self._followed += 1
+                self._followed = self._followed + 1 if event.type == "changed" else event.version
                 require(event.version == self._followed, f"a follower got {event.version}")
             require(self._followed >= published, f"a follower missed version {published}")
+        except Gone:
+            with suppress(Unavailable):
+                self._following = self._client.follow(self._plain[0].space)
+                self.counts["followers overtaken"] += 1
+        except Unavailable:
+            pass
 
 
 def _messages(script, payload, random):

@@ -4,6 +4,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 from uuid import uuid4
@@ -37,7 +38,7 @@ class Run:
         self._environment["ROUGHSTREAM_PREFIX"] = f"faults-{uuid4().hex[:8]}"
         self.deployment = Deployment.from_environment(self._environment)
         self.workers, self._count, self._kind = [], workers, kind
-        self.put_off = []
+        self.put_off, self.is_compacted = [], False
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -121,13 +122,17 @@ class Run:
         """`afresh` reads the topics again from their start, in case they have changed."""
         load = self.load
         with load.held(PATIENCE):
-            transcript = self._transcribe() if afresh else self.transcript
-            self.checker = Checker(transcript, load.scripts) if afresh else self.checker
+            is_new = afresh and not self.is_compacted
+            transcript = self._transcribe() if is_new else self.transcript
+            self.checker = Checker(transcript, load.scripts) if is_new else self.checker
             # The first round forwards commands to their homes, and the second follows them there.
             self.await_outcomes(transcript)
             self.await_outcomes(transcript)
             self.checker.check_log(load.acknowledged, load.returned)
             self.checker.check_reads(load.reads)
+            if afresh and self.is_compacted:
+                self.await_outcomes(late := self._transcribe())
+                self.checker.check_late_consumer(late)
             self.wait_for(lambda: _answers(self.read_everything), "the cache")
             self.checker.check_cache(self.redis, self.deployment.prefix)
         for failure in load.failures:
@@ -135,6 +140,11 @@ class Run:
         for worker in self.workers:
             require(worker.running, f"a worker gave up:\n{worker.log_file.read_text()[-3000:]}")
         self.wait_for(lambda: self._members() == len(self.workers), "one group member per worker")
+
+    def compact(self, keep):
+        """It is run again for as long as a server is away."""
+        self.is_compacted = True
+        self.wait_for(lambda: _answers(partial(self.client.compact, keep)), "a compaction")
 
     def read_everything(self):
         """A lost key is noticed by the first read that needs it."""

@@ -32,6 +32,7 @@ KAFKA += ["produce: answer lost", "delivery: twice", "old command: hidden", "aba
 KAFKA += ["fail to join", "kill Kafka and fail Faust"]
 REDIS = ["flush Redis", "restore an old snapshot", "lose a key", "fill Redis", "stop Redis"]
 REDIS += ["plant another cluster's state"]
+COMPACTIONS = [name for name in FAULTS if "compact" in name and name not in KAFKA]
 QUICK = ["flush Redis", "restore an old snapshot", "kill at marks sent", "kill at part sent"]
 QUICK += ["pause at committed", "commit: answer lost", "delivery: twice", "abandon a transaction"]
 
@@ -76,6 +77,11 @@ class TestUnderLoad:
         with run.load.held(PATIENCE):
             run.verify(afresh=True)
             assert run.checker.counts["changed"] == run.transcript.versions.total()
+
+    @pytest.mark.parametrize("fault", quick_only(["compact"], COMPACTIONS))
+    def test_it_holds_through_a_compaction_and_for_a_late_consumer(self, run, fault):
+        survive(run, fault)
+        run.verify(afresh=True)
 
     def test_the_checker_finds_a_wrong_bit_and_a_stale_read(self, run):
         with run.load.held(PATIENCE):

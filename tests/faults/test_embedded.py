@@ -1,6 +1,7 @@
 """Embedded mode when its process dies, its disk fills, or another process writes too."""
 
 import json
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -66,6 +67,23 @@ def test_a_process_killed_in_mid_write_leaves_whole_versions(tmp_path):
         deaths += 1
     assert (code, kept) == (0, 3)
     assert deaths > 3
+
+
+@pytest.mark.parametrize("stride", quick_only([17], [17, 1]))
+def test_a_compaction_that_is_killed_loses_nothing_and_can_be_run_again(tmp_path, stride):
+    script = Script("s", seed=3)
+    embedded.send(tmp_path / "whole", payloads := commands_for(script, 40))
+    for last_write in count(1, stride):
+        folder = shutil.copytree(tmp_path / "whole", tmp_path / str(last_write))
+        code = exit_code(in_a_process(embedded.compact_and_die, folder, last_write))
+        with Client(Deployment(data=folder)) as client:
+            assert client.versions("s") in (range(1, 41), range(40, 41))
+            assert client.audit("s", every_version=True, repair=True)["passed"]
+            client.compact(0)
+            assert accepted(client.send_all(payloads)) == [("duplicate", v) for v in range(1, 41)]
+        if code != -signal.SIGKILL:
+            break
+    assert (code, last_write > 50) == (0, True)
 
 
 @pytest.mark.parametrize("room", [0, 1_500_000])

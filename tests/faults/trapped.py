@@ -20,6 +20,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka.log import KafkaLog
+from stream_app.backends.kafka.owner import Owner
 from stream_app.backends.kafka.publisher import Publisher
 from stream_app.backends.kafka.worker import Worker, run_worker
 from stream_app.core.space import Space
@@ -78,19 +79,19 @@ def _read_mark(original, log, partition, for_owner=False):
     return mark
 
 
-@around(recovery, "_recover")
+@around(recovery._Recovery, "take")
 def _rebuild(original, *arguments):
     original(*arguments)
     reach("rebuilding")
 
 
 @around(KafkaLog, "arrivals")
-def _fetch(original, log, partition, offset):
+def _fetch(original, log, partition, offset, *until):
     """A partition's new leader may briefly show less of it than the old one did."""
     looking_back = sys._getframe(2).f_code.co_name == "commands"
     if looking_back and sprung("old command"):
         return Page([], offset)
-    return original(log, partition, offset)
+    return original(log, partition, offset, *until)
 
 
 @around(AIOKafkaConsumerThread, "_fetch_records")
@@ -139,6 +140,13 @@ def _publish(original, publisher, batch, mark):
     if mark.uploads.open:
         reach("chunk noted")
     return end
+
+
+@around(Owner, "_obey")
+def _obey(original, owner, order):
+    original(owner, order)
+    if order.value != b"null":
+        reach("rebased")
 
 
 @around(Store, "save")

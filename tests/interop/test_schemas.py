@@ -104,6 +104,8 @@ def test_every_kind_of_command_and_outcome_is_described(wire, space, encoding):
     intervals = {"columns": {"a": [[1, 2], None, 3]}, "relation": {"kind": "tolerance"} | TOLERANCE}
     by_id = {"space": space, "objects": ["ann", "cy", "di"]}
     commands += [commands[1], commands[-1], ADD | by_id | intervals]
+    commands += [{"type": kind, "space": space} for kind in ("make_checkpoint", "delete_space")]
+    commands += [{"type": "restore_space", "space": space, "content": "", "used_ids": ""}]
     for command in commands:
         jsonschema_rs.validate(load("command.schema.json"), command)
         require_described("commands", command["type"], space, {}, command)
@@ -121,7 +123,12 @@ def test_every_kind_of_command_and_outcome_is_described(wire, space, encoding):
 
     channels = load("asyncapi.json")["channels"]
     assert {each.event["type"] for each in seen} == channels["events"]["messages"].keys()
-    as_json = channels["commands"]["messages"].keys() - {"arrow_command", "chunk", "forward"}
+    as_json = channels["commands"]["messages"].keys() - {
+        "arrow_command",
+        "chunk",
+        "forward",
+        "order",
+    }
     assert {command["type"] for command in commands} == as_json
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import redis
 
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from tests.operations.operating import connected
 
 NAMES = ["a", "a:b", "a%3Ab", "a:sets", "a:structures", "A", "a ", "a\0", "a\r\n"]

@@ -30,8 +30,8 @@ def server():
 
 def round_trip(url, space):
     with closing(RedisCache(Deployment(kafka="unused:1", redis=url))) as cache:
-        cache.write(0, None, [Update(space, "ids", {"field": b"value"})])
-        return cache.read(0, [Query(space, "ids", None)])
+        cache.write(0, None, [Update(space, "models", {"field": b"value"})])
+        return cache.read(0, [Query(space, "models", None)])
 
 
 def test_a_unix_socket(server, space):

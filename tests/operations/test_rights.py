@@ -195,6 +195,17 @@ def test_an_operator(nothing_refused, kafka, worker, client, settings, space):
     assert next(iter(events))["code"] == "cancelled"
 
 
+def test_only_an_operator_compacts(client, settings, space, request):
+    refused = roughstream(settings("client"), "compact", "--keep", "0", "--yes")
+    assert "TopicAuthorizationFailed" in refused.stderr
+    assert client.versions(space) == range(1, 3)
+    request.getfixturevalue("nothing_refused")
+    finished = roughstream(settings("operator"), "compact", "--keep", "0", "--yes")
+    assert finished.returncode == 0, finished.stderr
+    assert client.audit(space, repair=True)["oldest"] == 2
+    assert client.delete(space).deleted
+
+
 def test_a_reader(nothing_refused, cache, client, space):
     partition = f"{{roughstream:{client._backend.log.home(space.encode())}}}"
     lower = f"{partition}:{space}:sets:optimistic:lower:ill"

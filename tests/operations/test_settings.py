@@ -11,7 +11,7 @@ from scripts.servers import Redis
 from stream_app import BadInput
 from stream_app.backends.deployment import Deployment, variable
 from stream_app.backends.kafka.connection import client_options
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from stream_app.core.limits import LIMITS
 from tests.operations.operating import complaints, connected, roughstream
 

@@ -8,7 +8,7 @@ import orjson
 import redis
 from confluent_kafka import Producer
 
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from stream_app.service.cache.layout import has_spans
 from tests.oracle import read_case
 
@@ -73,9 +73,17 @@ class Tampering:
                 assert server.hexists(key, field)
                 server.hset(key, field, value) if value else server.hdel(key, field)
 
-    def everything(self):
-        """All that the cache holds of the space, but for its head."""
+    def lose_section(self, section):
         self.client.summary(self.space)
+        if self.deployment.kafka:
+            with redis.from_url(self.deployment.redis) as server:
+                assert server.delete(f"{self._tag()}:{quote(self.space, safe='')}:{section}")
+        else:
+            self._sql("DELETE FROM cache WHERE space = ? AND section = ?", self.space, section)
+
+    def stored(self):
+        """All that the cache holds of the space, but for its head."""
+        self.client.spaces()
         if not self.deployment.kafka:
             rows = self._sql("SELECT value FROM cache WHERE space = ?", self.space)
             return b"".join(value for (value,) in rows)
@@ -91,6 +99,14 @@ class Tampering:
                 assert server.hdel(self._tag(), *fields) == 2
         else:
             self._sql("DELETE FROM cache WHERE field IN (?, ?)", *fields)
+
+    def lose_graves(self):
+        self.client.spaces()
+        if self.deployment.kafka:
+            with redis.from_url(self.deployment.redis) as server:
+                assert server.delete(f"{self._tag()}/graves")
+        else:
+            self._sql("DELETE FROM cache WHERE section = 'graves'")
 
     def lose_cache(self):
         if self.deployment.kafka:

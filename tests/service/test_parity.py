@@ -133,5 +133,5 @@ def test_where_to_follow_from(client, space):
 
 def test_a_version_is_a_whole_number(client, space):
     for read in (client.snapshot, client.space, client.follow, lambda s, v: client.diff(s, 1, v)):
-        with pytest.raises(BadInput, match="whole number, not '2'"):
-            read(space, "2")
+        with pytest.raises(BadInput, match=r"2\.5 is not a version, a date or a time"):
+            read(space, 2.5)

@@ -105,4 +105,12 @@ def clashing():
     ]
 
 
+def aged():
+    """It is compacted, which renumbers it, and then lives long enough for a worker's checkpoint."""
+    relabel = (
+        {"type": "label_objects", "labels": {"x0": ["low", "high"][n % 2]}} for n in range(40)
+    )
+    return [*by_name(), {"type": "remove_objects", "objects": ["x7", "x8"]}], list(relabel)
+
+
 FOLDERS = {"format-1-clashing": [clashing], "format-2": [by_name, by_number]}

@@ -12,12 +12,13 @@ from pathlib import Path
 import orjson
 
 from scripts.servers import Cluster, Worker
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from stream_app.cli import main as roughstream
 from stream_app.contract import parts
 from stream_app.contract.codec import encode
-from tests.operations.operating import Stranger, connected, creation
-from tests.stored.histories import FOLDERS
+from stream_app.service.history.trail import Trail
+from tests.operations.operating import Stranger, connected, creation, eventually
+from tests.stored.histories import FOLDERS, aged
 
 
 def payloads(history):
@@ -25,6 +26,33 @@ def payloads(history):
     numbered = [each | {"space": space, "id": f"id-{n}"} for n, each in enumerate(history())]
     duplicate, rejected = numbered[1], numbered[1] | {"id": None, "columns": {"flag": [1]}}
     return [encode(each, shortest_for_arrow=0) for each in [*numbered, duplicate, rejected]]
+
+
+def age(client):
+    """Returns the space at each version that is left."""
+    client.create("deleted", [1], 0, id="first")
+    client.delete("deleted")
+    before, after = ([each | {"space": "aged"} for each in part] for part in aged())
+    client.send_all(each | {"id": f"id-{n}"} for n, each in enumerate(before))
+    client.compact(0)
+    client.send_all(each | {"id": f"later-{n}"} for n, each in enumerate(after))
+    eventually(lambda: Trail(client._backend.log, "aged").checkpoints())
+    return [client.snapshot("aged", at).to_dict() for at in client.versions("aged")]
+
+
+def make_aged(folder):
+    with tempfile.TemporaryDirectory() as data:
+        with connected({"ROUGHSTREAM_DATA": data}) as client:
+            states = age(client)
+            client.export_log("aged", folder / "aged.jsonl")
+        write(folder / f"{FILE_NAME}.gz", Path(data, FILE_NAME).read_bytes())
+    write(folder / "expected.json.gz", orjson.dumps([states[0], states[-2], states[-1]]))
+    with Cluster() as servers:
+        environment = servers.environment | {"ROUGHSTREAM_PARTITIONS": "2"}
+        with Worker(environment) as worker, connected(environment) as client:
+            age(client)
+            worker.stop()
+            write(folder / "kafka.jsonl.gz", b"".join(records_of(client._backend.log)))
 
 
 def make_embedded(folder):
@@ -75,9 +103,9 @@ def in_two(payload):
 def records_of(log):
     for name, topic in log.topics._asdict().items():
         for partition in range(log.partitions):
-            for record in log._fetch(topic, partition, 0, 0).records:
+            for record in log._fetch(topic, partition, log.start(topic, partition), 0).records:
                 line = {"topic": name, "partition": partition, "offset": record.offset}
-                line["key"] = record.key.decode()
+                line["key"] = record.key and record.key.decode()
                 line["headers"] = {name: text.decode() for name, text in record.headers.items()}
                 line["value"] = b64encode(record.value).decode()
                 yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
@@ -95,5 +123,5 @@ if __name__ == "__main__":
     else:
         folder = Path(__file__).with_name(sys.argv[1])
         folder.mkdir()
-        make_embedded(folder)
-        make_cluster(folder)
+        for make in [make_aged] if folder.name.endswith("-aged") else [make_embedded, make_cluster]:
+            make(folder)

@@ -5,18 +5,21 @@ import sqlite3
 from base64 import b64decode
 from contextlib import closing
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from uuid import uuid4
 
 import orjson
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from scripts.servers import Worker
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from stream_app.contract import STORED_FORMAT, ipc
 from stream_app.contract.outcomes import OUTCOME
 from tests.operations.operating import complaints, connected, eventually
+from tests.stored.histories import by_name
 
 FORMATS = [f"format-{number}" for number in range(1, STORED_FORMAT + 1)]
 
@@ -126,18 +129,31 @@ def restore(records, deployment):
     """At the same offsets: each gap is the marker that ends a transaction."""
     producer = Producer({"bootstrap.servers": deployment.kafka, "transactional.id": uuid4().hex})
     producer.init_transactions(60)
-
-    def run_of(numbered):
-        number, record = numbered
-        gaps = record["offset"] - number if record["topic"] == "commands" else 0
-        return record["topic"], record["partition"], gaps
-
-    for (name, partition, _), run in groupby(enumerate(records), run_of):
+    padding = Producer({"bootstrap.servers": deployment.kafka})
+    admin = AdminClient({"bootstrap.servers": deployment.kafka})
+    marks = {r["partition"]: orjson.loads(r["value"]) for r in records if r["topic"] == "marks"}
+    starts = {
+        partition: mark.get("root", {}).get("starts", {}) for partition, mark in marks.items()
+    }
+    for (name, partition), group in groupby(records, itemgetter("topic", "partition")):
+        topic, own = f"{deployment.prefix}.{name}", list(group)
+        start = starts.get(partition, {}).get(name, 0)
+        end = own[0]["offset"] * bool(start)
+        for _ in range(end):
+            padding.produce(topic, b"", partition=partition)
+        assert padding.flush(60) == 0
         producer.begin_transaction()
-        for _, record in run:
+        for record in own:
+            if record["offset"] > end:
+                producer.commit_transaction(60)
+                producer.begin_transaction()
             message = {field: record[field] for field in ("value", "key", "headers")}
-            producer.produce(f"{deployment.prefix}.{name}", partition=partition, **message)
+            producer.produce(topic, partition=partition, **message)
+            end = record["offset"] + 1
         producer.commit_transaction(60)
+        if start:
+            (deleting,) = admin.delete_records([TopicPartition(topic, partition, start)]).values()
+            deleting.result(60)
 
 
 def test_the_kafka_topics(folder, servers, tmp_path):
@@ -155,3 +171,36 @@ def test_the_kafka_topics(folder, servers, tmp_path):
                 assert times[-1] == client.summary(space)["time"]
             require_whole(client, folder, tmp_path)
             assert complaints(environment) == []
+
+
+AGED = Path(__file__).with_name("format-2-aged")
+
+
+def require_aged(client, has_the_grave=True):
+    for state in orjson.loads(read(AGED, "expected.json")):
+        state = {name: each for name, each in state.items() if name not in ("time", "numbering")}
+        assert covers(client.snapshot("aged", state["version"]).to_dict(), state)
+    assert client.audit("aged", every_version=True, repair=True)["difference"] is None
+    assert client.send(by_name()[1] | {"space": "aged", "id": "id-1"})["type"] == "duplicate"
+    require_to_go_on(client, "aged", state["version"])
+    assert client.create("deleted", [2], 0).version == (3 if has_the_grave else 1)
+    client.compact(0)
+
+
+def test_a_compacted_sqlite_file_and_its_export(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(read(AGED, FILE_NAME))
+    with connected({"ROUGHSTREAM_DATA": str(tmp_path)}) as client:
+        require_aged(client)
+    with connected({"ROUGHSTREAM_DATA": str(tmp_path / "other")}) as client:
+        client.import_log(AGED / "aged.jsonl")
+        require_aged(client, has_the_grave=False)
+
+
+def test_compacted_topics(servers, space):
+    environment = servers.environment | {"ROUGHSTREAM_PREFIX": space, "ROUGHSTREAM_PARTITIONS": "2"}
+    with connected(environment | {"ROUGHSTREAM_TIMEOUT": "60"}) as client:
+        assert client.spaces() == []
+        restore(kafka_records(AGED), client.deployment)
+        eventually(lambda: len(complaints(environment)) == 1)
+        with Worker(environment):
+            require_aged(client)

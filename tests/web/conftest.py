@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import stream_app
-from stream_app.backends.sqlite import FILE_NAME
+from stream_app.backends.sqlite.database import FILE_NAME
 from tests.web.driving import Site, launch
 
 CASES = Path(__file__).parent.parent / "cases"

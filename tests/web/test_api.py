@@ -205,3 +205,21 @@ def test_bodies_have_a_limit_whether_or_not_they_state_their_length(start_site, 
         answer = http.post(path, content=content)
         assert answer.status_code == 413
         assert f"{len(TABLE)} bytes" in answer.json()["message"]
+
+
+def test_dates_history_and_what_is_gone(site, students):
+    def get(path, **query):
+        return site.http.get(f"spaces/students{path}", params=query)
+
+    id = site.client.snapshot("students").objects[0]
+    for path, query in (("", {}), ("/summary", {}), ("/objects", {}), ("/explain", {"object": id})):
+        answer = get(path, at="2999-01-01T00:00+01:00", **query).json()
+        assert (answer["version"], answer["at"]) == (5, "2999-01-01T00:00:00.000+01:00")
+    assert "at" not in get("/summary", at=5).json()
+    assert get("/history", object=id).json() == site.client.history("students", id)
+    assert [get("", at=at).status_code for at in (3, "soon", "2001-01-01")] == [200, 422, 404]
+    site.client.compact(0)
+    gone = get("", at=3)
+    assert (gone.status_code, gone.json()["code"]) == (410, "gone")
+    site.http.post("commands", json={"type": "delete_space", "space": "students"})
+    assert [get("", **query).status_code for query in ({}, {"at": 5})] == [404, 404]

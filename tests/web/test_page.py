@@ -256,3 +256,24 @@ def test_the_history_shows_while_the_cache_is_rebuilding(
         expect(page.locator(".objects")).to_contain_text("Rebuilding from the log")
         expect(page.locator(".tile strong")).to_have_text(["1", "0", "0", "1"])
         site.stop()
+
+
+def test_a_compacted_space_begins_at_its_oldest_version_and_a_deleted_one_goes(
+    page, site, students
+):
+    client = site.client
+    client.compact(0)
+    client.send_all(students[:2])
+    visit(page, site)
+    expect_version(page, client.snapshot("students"))
+    expect(page.locator(".feed button.version")).to_have_text(["v7", "v6", "v5"])
+    expect(page.get_by_text("6 structures")).to_be_visible()
+    page.get_by_label("Version", exact=True).press("Home")
+    expect_version(page, client.snapshot("students", 5))
+    client.delete("students")
+    expect(page.get_by_text("No such space yet")).to_be_visible()
+    expect(page.locator(".feed strong")).to_have_text(["Deleted the space"])
+    client.create("students", ["1", "2"], 0)
+    client.add("students", "a", [1, 2])
+    visit(page, site)
+    expect_version(page, client.snapshot("students"))

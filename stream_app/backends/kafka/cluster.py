@@ -11,15 +11,13 @@ from stream_app.backends.kafka import guards
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.producer import Addressed, Producer, Progress
+from stream_app.backends.kafka.pruning import KafkaPruner
 from stream_app.backends.redis import RedisCache
 from stream_app.backends.windows import windows
 from stream_app.contract import chunks
 from stream_app.errors import Unavailable
 from stream_app.service.history.outcomes import Tail
-from stream_app.service.ports import Event, Message, Record
-
-# A worker that is there may be busy with a heavy command, a backlog or a rebuild.
-_PATIENCE_WITH_WORKERS = 15
+from stream_app.service.ports import Event, Message, Record, Truncated
 
 
 class _Sent(NamedTuple):
@@ -50,6 +48,9 @@ class Cluster:
             earlier = sent
         yield from map(outcomes.of, earlier)
 
+    def pruner(self) -> KafkaPruner:
+        return KafkaPruner(self.log, self._send)
+
     def await_cache(self, partition: int, patience: float) -> None:
         time.sleep(patience)
 
@@ -58,9 +59,7 @@ class Cluster:
         self.cache.close()
 
     def _produce(self, window: list[Message], homes: list[int]) -> list[_Sent]:
-        with self._lock:
-            self._producer = producer = self._producer or self._connection.start_producer()
-        topic, progress, counts = self.log.topics.commands, Progress(producer.client), []
+        topic, counts = self.log.topics.commands, []
 
         def messages() -> Iterator[Addressed]:
             for (key, payload, own), home in zip(window, homes, strict=True):
@@ -69,13 +68,19 @@ class Cluster:
                     counts[-1] += 1
                     yield Addressed(topic, home, Message(key, value, {**own, **headers}))
 
+        offsets = iter(self._send(messages(), " The command may or may not be in the log."))
+        return list(map(_Sent, homes, (list(islice(offsets, count)) for count in counts)))
+
+    def _send(self, messages: Iterable[Addressed], if_it_fails: str = "") -> list[int]:
+        with self._lock:
+            self._producer = producer = self._producer or self._connection.start_producer()
+        progress = Progress(producer.client)
         try:
-            offsets = iter(self._connection.run(producer.send_all(messages(), progress), progress))
+            return self._connection.run(producer.send_all(messages, progress), progress)
         except Unavailable as error:
             # After an outage, aiokafka's sequence numbers may be out of step for good.
             self._discard(producer)
-            raise Unavailable(f"{error}. The command may or may not be in the log.") from None
-        return list(map(_Sent, homes, (list(islice(offsets, count)) for count in counts)))
+            raise Unavailable(f"{error}.{if_it_fails}") from None
 
     def _discard(self, producer: Producer) -> None:
         with self._lock:
@@ -93,7 +98,8 @@ class _Outcomes:
         self._found: dict[tuple[int, int], Event | None] = {}
 
     def watch(self, partitions: Iterable[int]) -> None:
-        for partition in set(partitions) - self._tails.keys():
+        """A partition that was left for a while may have been compacted meanwhile."""
+        for partition in set(partitions) - {partition for partition, _ in self._found}:
             offset = self._log.committed(partition)
             self._tails[partition] = Tail(self._log, partition, offset, only=self._is_expected)
 
@@ -115,9 +121,10 @@ class _Outcomes:
                     # A long outcome shows only when it is whole, but its parts move the log's end.
                     before, written = written, self._log.written(partition)
                     started = started if before in (None, written) else checked
-                    self._require_worker_in_time(
-                        checked - started, timeout * _PATIENCE_WITH_WORKERS
-                    )
+                    guards.require_worker_in_time(self._log, checked - started)
+            except Truncated:
+                lost = "the command was answered, but a compaction deleted its outcome unread"
+                raise Unavailable(f"{lost}; send it again only if it has an id") from None
             except Unavailable as error:
                 raise Unavailable(
                     f"{error}. The command is in the log and will be answered; "
@@ -128,11 +135,7 @@ class _Outcomes:
         return outcome
 
     def _is_expected(self, record: Record) -> bool:
-        offset = (record.headers.get("ce_id") or b"").partition(b"-")[0]
-        return offset.isdigit() and (record.partition, int(offset[:20])) in self._found
-
-    def _require_worker_in_time(self, waited: float, patience: float) -> None:
-        running = guards.workers(self._log)
-        if not running or waited > patience:
-            reason = "the workers are busy or stuck" if running else "no worker is running"
-            raise Unavailable(f"no outcome came in {waited:.0f} s, as {reason}")
+        offset, _, part = (record.headers.get("ce_id") or b"").partition(b"-")
+        # The checkpoint that follows a renumbering has more in its id.
+        is_answer = offset.isdigit() and part.isdigit()
+        return is_answer and (record.partition, int(offset[:20])) in self._found

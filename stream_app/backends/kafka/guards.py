@@ -8,8 +8,12 @@ from aiokafka.protocol.admin import DescribeGroupsRequest
 from stream_app.backends.kafka import topics
 from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.log import KafkaLog
+from stream_app.errors import Unavailable
+from stream_app.service.ports import STREAMS, Root
 
 _SMALLEST_MESSAGE_LIMIT = 1_000_000
+# A worker that is there may be busy with a heavy command, a backlog or a rebuild.
+_PATIENCE_WITH_WORKERS = 15
 _START_OVER = "Restore the topics, or import backups from export-log under another prefix."
 _MOVE = "Run export-log for each space, and import the files under another prefix."
 
@@ -66,6 +70,14 @@ def workers(log: KafkaLog) -> int:
     return log.connection.ask(question)
 
 
+def require_worker_in_time(log: KafkaLog, waited: float) -> None:
+    """For a client that has waited longer than its timeout."""
+    running = workers(log)
+    if not running or waited > _PATIENCE_WITH_WORKERS * log.connection.deployment.timeout:
+        reason = "the workers are busy or stuck" if running else "no worker is running"
+        raise Unavailable(f"no outcome came in {waited:.0f} s, as {reason}")
+
+
 def unsafe(settings: dict[str, str], required: dict[str, str]) -> dict[str, str]:
     """The settings of a topic that must change, with the values that they need."""
     # Redpanda has no such elections, and does not report the setting.
@@ -95,11 +107,17 @@ def _cure(log: KafkaLog, topic: str, settings: dict[str, str], wanted: dict[str,
 
 def _losses(log: KafkaLog, partition: int) -> Iterator[str]:
     names = log.topics
-    for topic in (names.commands, names.events):
-        if start := log.start(topic, partition):
-            yield f"the first {start:,} offsets of {topic} have been deleted"
-    # In this order, a worker that is running meanwhile cannot make a sound log look unsound.
+    # In this order, a worker or a compaction meanwhile cannot make a sound log look unsound.
+    starts = {stream: log.start(getattr(names, stream), partition) for stream in STREAMS}
     published, mark = log.committed(partition), log.mark(partition)
+    root = mark.root if mark else Root()
+    for stream, start in starts.items():
+        if start > root.starts[stream]:
+            gone = f"the first {start:,} offsets of {getattr(names, stream)} have been deleted"
+            yield gone + ", which is more than compact deleted" * bool(root.starts[stream])
+    for topic, address in ((names.checkpoints, root.catalog), (names.bases, root.base)):
+        if address and log.end(topic, partition, settled=False) <= address[-1]:
+            yield f"{topic} has lost records that were written"
     if mark is None:
         if published:
             yield f"there are events, but {names.marks} does not say which commands they answer"
@@ -107,5 +125,5 @@ def _losses(log: KafkaLog, partition: int) -> Iterator[str]:
         yield f"the number of partitions was {mark.partitions} and is now {log.partitions}"
     elif log.end(names.commands, partition, settled=False) < mark.next:
         yield f"{names.commands} has lost commands that were answered"
-    elif log.written(partition) < mark.events:
+    elif log.written(partition) < max(mark.events, root.indexed):
         yield f"{names.events} has lost events that were published"

@@ -1,7 +1,7 @@
 """The log in Kafka, read `read_committed` by offset, with no consumer group and no position."""
 
 import asyncio
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.consumer.fetcher import READ_COMMITTED, READ_UNCOMMITTED, PartitionRecords
 from aiokafka.errors import OffsetOutOfRangeError, for_code
 from aiokafka.partitioner import murmur2
+from aiokafka.protocol.admin import DeleteRecordsRequest
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest, OffsetResetStrategy
 
@@ -18,10 +19,12 @@ from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.marks import Mark
 from stream_app.errors import BadInput, Unavailable
-from stream_app.service.ports import Page, Record
+from stream_app.service.ports import Page, Record, Root, Truncated
 
 PAGE_RECORDS = 20_000
 _FETCH_BYTES = 4 << 20
+# For each offset of a short read. A broker always gives one whole batch.
+_RECORD_BYTES = 4096
 _SETTLE_SECONDS = 1.0
 _hash = lru_cache(maxsize=4096)(murmur2)
 
@@ -54,28 +57,46 @@ class KafkaLog:
         mark = self.mark(partition)
         return mark.identity if mark else None
 
-    def commands(self, partition: int, offset: int) -> Page:
+    def root(self, partition: int) -> Root:
+        mark = self.mark(partition)
+        return mark.root if mark else Root()
+
+    def commands(self, partition: int, offset: int, until: int | None = None) -> Page:
         """A new leader can hide old records for a moment, but gives no end offset until it is over.
 
         Taken for missing, they would get a valid command rejected or a space called damaged.
         """
-        page = self.arrivals(partition, offset)
+        page = self.arrivals(partition, offset, until)
         if page.next == offset and offset < self.end(self.topics.commands, partition, settled=True):
-            return self.arrivals(partition, offset)
+            return self.arrivals(partition, offset, until)
         return page
 
-    def arrivals(self, partition: int, offset: int) -> Page:
+    def piece(self, stream: str, partition: int, offset: int) -> bytes:
+        """Likewise. Whatever points to a piece was committed with it, or after it."""
+        topic = getattr(self.topics, stream)
+        fetch = partial(self._fetch, topic, partition, offset, 0, READ_UNCOMMITTED, offset + 1)
+        page = fetch()
+        if page.next == offset and offset < self.end(topic, partition, settled=False):
+            page = fetch()
+        return b"".join(record.value for record in page.records)
+
+    def arrivals(self, partition: int, offset: int, until: int | None = None) -> Page:
         """Like `commands`, for a caller that will ask again."""
-        return self._fetch(self.topics.commands, partition, offset, 0)
+        return self._fetch(self.topics.commands, partition, offset, 0, until=until)
 
     def uncommitted(self, partition: int, offset: int) -> Page:
         """Commands whether or not their transactions have ended, to see what holds others up."""
         return self._fetch(self.topics.commands, partition, offset, 0, READ_UNCOMMITTED)
 
     def events(
-        self, partition: int, offset: int, key: bytes | None = None, wait: float = 0
+        self,
+        partition: int,
+        offset: int,
+        key: bytes | None = None,
+        wait: float = 0,
+        until: int | None = None,
     ) -> Page:
-        records, end = self._fetch(self.topics.events, partition, offset, wait)
+        records, end = self._fetch(self.topics.events, partition, offset, wait, until=until)
         return Page(records if key is None else [each for each in records if each.key == key], end)
 
     def committed(self, partition: int) -> int:
@@ -108,6 +129,17 @@ class KafkaLog:
     def start(self, topic: str, partition: int) -> int:
         return self._offset(topic, partition, OffsetResetStrategy.EARLIEST, READ_UNCOMMITTED)
 
+    def delete_before(self, topic: str, partition: int, offset: int) -> None:
+        """It returns once every replica that is up has done so."""
+        patience = int(500 * self.connection.deployment.timeout)
+
+        async def question(client: FailoverClient) -> None:
+            request = DeleteRecordsRequest([(topic, [(partition, offset)])], patience)
+            _, _, code, *_ = await self._send(client, topic, partition, request)
+            topics.require_no_error(code, f"deleting from {topic}")
+
+        self.connection.ask(question)
+
     def _offset(self, topic: str, partition: int, which: int, isolation: int) -> int:
         async def question(client: FailoverClient) -> int:
             request = OffsetRequest(-1, isolation, [(topic, [(partition, which)])])
@@ -118,9 +150,16 @@ class KafkaLog:
         return self.connection.ask(question)
 
     def _fetch(
-        self, topic: str, partition: int, offset: int, wait: float, isolation: int = READ_COMMITTED
+        self,
+        topic: str,
+        partition: int,
+        offset: int,
+        wait: float,
+        isolation: int = READ_COMMITTED,
+        until: int | None = None,
     ) -> Page:
-        wanted = [(topic, [(partition, min(offset, 2**62), _FETCH_BYTES)])]
+        size = min(_FETCH_BYTES, _RECORD_BYTES * (until - offset)) if until else _FETCH_BYTES
+        wanted = [(topic, [(partition, min(offset, 2**62), size)])]
         wait = min(wait, self.connection.deployment.timeout / 2)
 
         async def question(client: FailoverClient) -> Any:
@@ -136,13 +175,18 @@ class KafkaLog:
             if offset < start and topic == self.topics.marks:
                 return Page([], start)
             if offset < start:
-                raise BadInput(f"The start of {topic}, partition {partition}, has been deleted.")
+                raise Truncated(f"The start of {topic}, partition {partition}, has been deleted.")
             return Page([], offset)
         place = TopicPartition(topic, partition)
         fetched = PartitionRecords(
             place, Batches(batches), aborted, offset, None, None, True, isolation
         )
-        return Page(list(map(record_of, islice(fetched, PAGE_RECORDS))), fetched.next_fetch_offset)
+        records: list[Record] = []
+        for record in islice(fetched, PAGE_RECORDS):
+            if until and record.offset >= until:
+                return Page(records, until)
+            records.append(record_of(record))
+        return Page(records, fetched.next_fetch_offset)
 
     async def _send(self, client: FailoverClient, topic: str, partition: int, request: Any) -> Any:
         place = TopicPartition(topic, partition)

@@ -10,7 +10,7 @@ import orjson
 
 from stream_app.contract import STORED_FORMAT
 from stream_app.errors import BadInput, Code
-from stream_app.service.ports import Message, Record, Rejection
+from stream_app.service.ports import Message, Record, Rejection, Root
 from stream_app.service.write.uploads import Uploads
 
 KEY = b"mark"
@@ -31,6 +31,7 @@ class Mark:
     next: int = 0
     events: int = 0
     uploads: Uploads = field(default_factory=Uploads)
+    root: Root = field(default_factory=Root)
     format: int = STORED_FORMAT
     attempts: int = 0
     condemned: dict[int, Rejection] = field(default_factory=dict)
@@ -58,7 +59,8 @@ class Mark:
                 raise BadInput("This log was written by a later release of Roughstream.")
             attempts, condemned = orjson.loads(record.headers.get(_TROUBLE, b"[0,[]]"))
             return cls(
-                **fields | {"uploads": Uploads(**fields["uploads"])},
+                **fields
+                | {"uploads": Uploads(**fields["uploads"]), "root": Root(**fields.get("root", {}))},
                 attempts=attempts,
                 condemned={at: Rejection(Code(code), message) for at, code, message in condemned},
             )

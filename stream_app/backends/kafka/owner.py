@@ -8,7 +8,8 @@ To begin, and after any transaction whose end is in doubt:
 For each batch:
 4. decide and apply in memory;
 5. publish the outcomes and the new mark in one transaction;
-6. write the changes to the cache, if its stamp is still ours.
+6. write the changes to the cache, if its stamp is still ours;
+7. now and then, add to the index and the checkpoints, and commit those with the mark.
 
 If the cache fails, only step 3 is done again. The mark alone says which command is next, so what
 Faust delivers twice is dropped, and what it skips is read from the log.
@@ -21,19 +22,22 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
-from stream_app.backends.kafka import metrics, trial
+from stream_app.backends.kafka import guards, metrics, trial
 from stream_app.backends.kafka.inbox import Inbox
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
+from stream_app.backends.kafka.pruning import ORDER, base_in
 from stream_app.backends.kafka.publisher import Fenced, Publisher, TooSlow, Unconfirmed
 from stream_app.errors import BadInput, Code, Unavailable
 from stream_app.service.cache.store import Store
+from stream_app.service.history.archivist import Archivist
 from stream_app.service.history.recovery import catch_up
-from stream_app.service.ports import Record, Rejection, Stale
+from stream_app.service.ports import Record, Rejection, Stale, Truncated
 from stream_app.service.write.batch import Batch
 from stream_app.service.write.processor import Processor
 
@@ -42,6 +46,8 @@ logger = logging.getLogger(__name__)
 _CHECK_SECONDS = 0.5
 # Long enough for a worker that was paused to learn that it has lost the partition.
 _RETRY_SECONDS = 1.0
+# Readers scan the events that are not indexed.
+_UNINDEXED_BYTES = 8 << 20
 _CRASHED = Rejection(
     Code.CRASHED_WORKER,
     "this command killed each process that tried it, most likely for want of memory",
@@ -64,6 +70,8 @@ class Owner(threading.Thread):
         # After a batch that was too slow to publish: its last offset, and the command to blame.
         self._singly_until = -1
         self._too_slow: dict[int, Rejection] = {}
+        self._archivist = Archivist(log, store, log.connection.deployment.limits.memory_bytes)
+        self._unindexed_bytes, self._saves_from = 0, 0.0
         self._revoked = threading.Event()
         self.mark = Mark(log.partitions)
 
@@ -89,12 +97,19 @@ class Owner(threading.Thread):
             except (Fenced, BadInput) as error:
                 self.serving = False
                 if not self._revoked.wait(_RETRY_SECONDS):
-                    self._on_end(error)
+                    self._on_end(self._blamed(error))
                 break
             except Exception as error:
                 logger.exception("partition %d failed", self._partition)
                 self._pause(error)
         self.store.forget()
+
+    def _blamed(self, error: Exception) -> Exception:
+        """An owner that was paused may find that its successor has had the log compacted."""
+        with suppress(Unavailable):
+            if isinstance(error, Truncated) and any(guards.faults(self._log)):
+                return error
+        return Fenced() if isinstance(error, Truncated) else error
 
     def _own(self) -> None:
         mark = self._log.mark(self._partition, for_owner=True)
@@ -115,10 +130,14 @@ class Owner(threading.Thread):
 
     def _recover(self) -> None:
         started, self._activity = time.monotonic(), "bringing the cache up to date"
-        if catch_up(self._log, self.store, self.mark.identity, self._revoked.is_set):
+        mark, stopped = self.mark, self._revoked.is_set
+        if catch_up(self._log, self.store, mark.identity, mark.root, self._index, stopped):
             metrics.REBUILDS.inc()
             seconds = time.monotonic() - started
             logger.info("rebuilt the cache of partition %d in %.2f s", self._partition, seconds)
+        if self.store.offset > self.mark.root.indexed and not stopped():
+            # The last owner may have died after a deletion, or of a checkpoint.
+            self._index(forced=True, saves=False)
 
     def _serve(self) -> None:
         limits, checked = self._log.connection.deployment.limits, -_CHECK_SECONDS
@@ -142,6 +161,10 @@ class Owner(threading.Thread):
         self._activity = f"working on the command at {self._partition}:{offset}"
 
     def _answer(self, processor: Processor, records: list[Record]) -> None:
+        if ORDER in records[0].headers:
+            self._obey(records[0])
+            return
+        records = list(takewhile(lambda record: ORDER not in record.headers, records))
         if records[0].offset <= self._singly_until:
             records = records[:1]
         batch = processor.process(records, self.mark.uploads, self.mark.condemned | self._too_slow)
@@ -152,6 +175,31 @@ class Owner(threading.Thread):
             if batch.consumed == 1:
                 self._too_slow = {last: Rejection(Code.LIMIT_EXCEEDED, str(error))}
             raise
+        self._unindexed_bytes += batch.nbytes
+        self._index(batch.ends_in_deletion or self._unindexed_bytes > _UNINDEXED_BYTES)
+
+    def _obey(self, order: Record) -> None:
+        self._index(forced=True)
+        mark = self.mark.after(order.offset + 1, 0, self.mark.uploads)
+        if base := base_in(order):
+            with suppress(Truncated):
+                mark = replace(mark, root=self._archivist.rebased(mark.root, base))
+        self._amend(mark)
+
+    def _index(self, forced: bool = False, at_rest: bool = False, saves: bool = True) -> None:
+        root, began = self.mark.root, time.monotonic()
+        if not self._archivist.is_due(root, at_rest, forced):
+            return
+        self._activity, saves = "writing checkpoints", saves and began >= self._saves_from
+        try:
+            append = self._publisher.append_checkpoints
+            root = self._archivist.extended(root, append, at_rest, saves)
+            self._amend(replace(self.mark, root=root))
+        except Unconfirmed:
+            # A checkpoint that Kafka takes too slowly must leave most of the time to commands.
+            self._saves_from = began + 10 * (time.monotonic() - began)
+            raise
+        self._unindexed_bytes = 0
 
     def _break_crash_loop(self, processor: Processor) -> None:
         def waiting() -> list[Record]:
@@ -186,6 +234,7 @@ class Owner(threading.Thread):
         # Readers wait for the stamp to pass every event, even one that somebody else wrote.
         if self._log.events(self._partition, self.store.offset).records:
             raise Stale
+        self._index(at_rest=True)
         self._error = ""
 
     def _commit(self, batch: Batch, records: list[Record]) -> None:

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaClient
 from aiokafka.client import CoordinationType
@@ -26,7 +28,10 @@ from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.producer import BATCH_BYTES, Addressed, Progress
 from stream_app.backends.kafka.topics import require_no_error
 from stream_app.errors import Unavailable
+from stream_app.service.ports import Message
 from stream_app.service.write.batch import Batch
+
+Result = TypeVar("Result")
 
 # How long aiokafka waits when the previous transaction is still ending. Its own 20 ms would be
 # most of the time that a small batch takes.
@@ -60,14 +65,27 @@ class Publisher:
         self._producer = self._connection.start_producer(
             transactional_id=name, transaction_timeout_ms=1000 * self._seconds
         )
+        self._is_in_transaction = False
         _never_repeat_a_commit(self._producer.client)
         _spare_a_held_up_coordinator(self._producer.client)
 
     def publish(self, batch: Batch, mark: Mark) -> int | None:
         """Return the offset after the batch's last event, if it has any."""
+        return self._run(partial(self._transact, batch, mark))
+
+    def append_checkpoints(self, pieces: list[bytes]) -> list[int]:
+        """In the transaction that the next `publish` ends."""
+        topic, partition = self._topics.checkpoints, self._partition
+        messages = [Addressed(topic, partition, Message(None, each, {})) for each in pieces]
+        return self._run(partial(self._send, messages))
+
+    def close(self) -> None:
+        self._connection.stop_producer(self._producer)
+
+    def _run(self, work: Callable[[Progress], Coroutine[Any, Any, Result]]) -> Result:
         progress = Progress(self._producer.client)
         try:
-            return self._connection.run(self._transact(batch, mark, progress), progress)
+            return self._connection.run(work(progress), progress)
         except TooSlow:
             raise
         except Exception as error:
@@ -78,19 +96,21 @@ class Publisher:
                 raise Fenced from None
             raise Unconfirmed(error if isinstance(error, Unavailable) else repr(error)) from None
 
-    def close(self) -> None:
-        self._connection.stop_producer(self._producer)
+    async def _send(self, messages: list[Addressed], progress: Progress) -> list[int]:
+        if not self._is_in_transaction:
+            await self._producer.begin_transaction()
+            self._is_in_transaction = True
+        async with asyncio.timeout(self._seconds):
+            # aiokafka would commit even if the broker had refused one of these.
+            return await self._producer.send_all(messages, progress)
 
     async def _transact(self, batch: Batch, mark: Mark, progress: Progress) -> int | None:
         topics, partition = self._topics, self._partition
         messages = [Addressed(topics.events, partition, each) for each in batch.events]
         messages += [Addressed(topics.commands, *forward) for forward in batch.forwards]
         messages += [Addressed(topics.marks, partition, mark.message())]
-        await self._producer.begin_transaction()
         try:
-            async with asyncio.timeout(self._seconds):
-                # aiokafka would commit even if the broker had refused one of these.
-                offsets = await self._producer.send_all(messages, progress)
+            offsets = await self._send(messages, progress)
         except TimeoutError:
             size = sum(len(each.value) for each in batch.events)
             stalled = time.monotonic() - progress.last() > self._connection.deployment.timeout
@@ -102,6 +122,7 @@ class Publisher:
                 "quota or the brokers' transaction.max.timeout.ms"
             ) from None
         await self._producer.commit_transaction()
+        self._is_in_transaction = False
         return offsets[len(batch.events) - 1] + 1 if batch.events else None
 
 

@@ -1,4 +1,4 @@
-"""The three topics of a deployment, and their creation."""
+"""The topics of a deployment, and their creation."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -31,6 +31,8 @@ class Topics(NamedTuple):
     commands: str
     events: str
     marks: str
+    checkpoints: str
+    bases: str
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Topics":

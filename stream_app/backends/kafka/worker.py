@@ -22,7 +22,7 @@ from stream_app.backends.redis import RedisCache
 from stream_app.core.space import Space
 from stream_app.errors import BadInput, Unavailable
 from stream_app.service.cache.store import Store
-from stream_app.service.ports import Record
+from stream_app.service.ports import Record, Truncated
 
 logger = logging.getLogger(__name__)
 
@@ -159,7 +159,7 @@ class Worker:
                 if time.monotonic() - guarded > _GUARD_SECONDS:
                     guarded = time.monotonic()
                     await asyncio.to_thread(self._require_sound_topics)
-            except Unavailable:
+            except (Unavailable, Truncated):
                 continue
             except BadInput as error:
                 self._fail(error)

@@ -61,10 +61,16 @@ def print_outcome(outcome: Event, everything: bool = False) -> None:
         case "duplicate":
             original = f"command {quoted(cause['id'])} made version {outcome['version']}"
             say(text("Duplicate", "bold yellow"), f": {original}")
+        case "checkpoint":
+            objects = _objects(outcome.get("objects_added", ()))
+            say(
+                text("Checkpoint", "bold"),
+                f" of version {outcome['version']}: all sets of {objects}",
+            )
         case _:
             say(text(f"Version {outcome['version']}", "bold"), f": {_deed(outcome)}")
             notes(renamings(outcome))
-            if cause["type"] != "create_space":
+            if cause["type"] not in ("create_space", "delete_space"):
                 print_changes(outcome["changes"], everything)
 
 
@@ -72,6 +78,8 @@ def _deed(event: Event) -> str:
     kind = event["cause"]["type"]
     if kind in _NAMING_DEEDS:
         return f"{_NAMING_DEEDS[kind]} {quoted(event['cause']['name'])}"
+    if kind == "delete_space":
+        return "deleted the space"
     if kind == "label_objects":
         return "labelled objects"
     if kind == "upsert":
@@ -84,8 +92,8 @@ def _deed(event: Event) -> str:
     objects = _objects(
         event.get("objects_removed" if kind == "remove_objects" else "objects_added", ())
     )
-    if kind == "create_space":
-        return f"created the space with {objects}"
+    if kind.endswith("_space"):
+        return f"{kind.removesuffix('_space')}d the space with {objects}"
     return f"{'added' if kind == 'add_objects' else 'removed'} {objects}"
 
 

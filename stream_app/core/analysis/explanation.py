@@ -10,6 +10,7 @@ from stream_app.core.approximation.verdicts import judge_one
 from stream_app.core.approximation.votes import Rule
 from stream_app.core.inputs.columns import blaming
 from stream_app.core.kept_model import KeptModel
+from stream_app.core.kernels.arrow import text_of
 from stream_app.core.kernels.bits import LOWER, UPPER, Flags, Integers
 from stream_app.core.kernels.counting import LABEL_BITS, LABEL_MASK
 from stream_app.core.kernels.indexes import ABSENT
@@ -20,13 +21,16 @@ from stream_app.core.structure import Structure
 from stream_app.errors import NotFound, quoted
 
 
-def explain(state: State, wanted: str | int) -> Explanation:
-    population, classes = state.population, state.population.classes
+def wanted_id(given: str | int) -> str:
     with blaming("the object"):
-        ids = read_ids([spelled(wanted)])
-    position = int(population.ids.find(ids, population.present)[0])
+        return str(read_ids([spelled(given)])[0].as_py())
+
+
+def explain(state: State, wanted: str | int) -> Explanation:
+    population, classes, id = state.population, state.population.classes, wanted_id(wanted)
+    position = int(population.find(text_of([id]))[0])
     if position == ABSENT:
-        raise NotFound(f"there is no object {quoted(ids[0].as_py())}")
+        raise NotFound(f"there is no object {quoted(id)}")
     label = int(population.labels[position])
     members = [_members(each, position, len(classes)) for each in state.structures.values()]
     by_rule = dict[Rule, Flags]()
@@ -36,6 +40,7 @@ def explain(state: State, wanted: str | int) -> Explanation:
     why = Explanation(
         object=population.ids.at(position),
         position=position,
+        numbering=population.ids.skipped,
         label=classes[label - 1] if label else None,
         decisions={},
         regions={},

@@ -113,6 +113,7 @@ class Explanation(TypedDict):
 
     object: str
     position: int
+    numbering: int
     label: str | None
     decisions: dict[str, str | None]
     regions: dict[str, dict[str, str]]

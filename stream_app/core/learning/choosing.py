@@ -48,14 +48,16 @@ def choose(
         raise Unlearnable(Code.INVALID, f"there is nothing to learn from: {lack}")
     count = request.structures or min(max(_VOTES // population.count, _FEWEST), _USUAL)
     extra = _EXTRA_STEPS if population.count < _LARGE else _EXTRA_STEPS_IF_LARGE
-    share, positions = min(0.5, _ROWS_SEEN / len(sample.positions)), len(population.ids)
+    share, positions = min(0.5, _ROWS_SEEN / len(sample.positions)), population.ids.ever
     learning = Learning(
         beta=promised, seed=request.seed, positions=positions, share=share, worth={}
     )
 
+    serials = population.ids.serials_of(sample.positions)
+
     def grown(number: int) -> Grown:
         rng = np.random.default_rng([request.seed, number])
-        rows = np.flatnonzero(seen_by(number, learning, sample.positions))
+        rows = np.flatnonzero(seen_by(number, learning, serials))
         return grow(sample, rows, int(rng.integers(extra + 1)), number % 2 == 0, rng)
 
     structures, gains = [], Counter[str]()

@@ -15,11 +15,11 @@ from stream_app.core.kernels.tally import Tally, add_votes
 from stream_app.core.state import State
 
 
-def seen_by(structure: int, learning: Learning, positions: Positions) -> Flags:
+def seen_by(structure: int, learning: Learning, serials: Positions) -> Flags:
     """Whose labels the structure may be grown on. It must never change: logs rely on it."""
-    seen = np.empty(len(positions), np.bool_)
-    _draw(learning.seed, structure, positions, int(learning.share * 2**32), seen)
-    return seen & (positions < learning.positions)
+    seen = np.empty(len(serials), np.bool_)
+    _draw(learning.seed, structure, serials, int(learning.share * 2**32), seen)
+    return seen & (serials < learning.positions)
 
 
 def unseen_votes(
@@ -31,12 +31,13 @@ def unseen_votes(
 ) -> Tally:
     """Labelled objects' lower votes from the structures that did not see them, scaled to all."""
     population, hidden = state.population, LeaveOneOut(state.population)
-    positions, classes = np.arange(population.room), np.arange(len(population.classes))
+    serials = population.ids.serials_of(np.arange(population.room))
+    classes = np.arange(len(population.classes))
     tally = np.zeros((len(classes), population.room), np.uint16)
     asked = np.zeros((1, population.room), np.uint16)
 
     def cast(each: Partition) -> tuple[Bits, Bits]:
-        unseen = ~pack(seen_by(each.number, learning, positions)) if learning else hidden.labelled
+        unseen = ~pack(seen_by(each.number, learning, serials)) if learning else hidden.labelled
         return hidden.votes(each, rule)[LOWER] & unseen, unseen[None]
 
     for done, (votes, unseen) in enumerate(ensemble.each(state.columns, population, cast), 1):

@@ -34,12 +34,17 @@ class Ids:
     """The first `numbered` objects are "1", "2", … and take no memory; `named` follows them.
 
     Named id i is `text[bounds[i] : bounds[i + 1]]`. Both arrays may have room to spare.
+
+    Renumbering has given up `skipped` positions. An object's serial is the position that it would
+    have without that: `serials` has those of the first positions, and the later ones count on.
+    The first `defaults` serials came with default ids, which renumbering has to spell out.
     """
 
     def __init__(self, numbered: int, named: pa.LargeStringArray) -> None:
         bounds, text = buffers_of(named)
         self.numbered, self._named = numbered, len(named)
         self.bounds, self.text = bounds - bounds[0], text[bounds[0] :].copy()
+        self.defaults, self.skipped, self.serials = numbered, 0, np.empty(0, np.int64)
         self._slots: indexes.Slots | None = None
         self._seed = indexes.SEED
 
@@ -55,8 +60,28 @@ class Ids:
         ids._named, ids.bounds, ids.text = total - numbered, bounds, text
         return ids
 
+    @classmethod
+    def scattered(
+        cls, numbered: int, total: int, present: Positions, named: pa.LargeStringArray
+    ) -> "Ids":
+        """`named` has only the ids of the present objects."""
+        ids, lengths = cls(numbered, named), np.zeros(total - numbered + 1, np.int64)
+        lengths[present[present >= numbered] - numbered + 1] = np.diff(ids.bounds)
+        return cls.restored(numbered, total, lengths.cumsum(), ids.text)
+
     def __len__(self) -> int:
         return self.numbered + self._named
+
+    @property
+    def ever(self) -> int:
+        """How many objects have joined, with those that have left."""
+        return len(self) + self.skipped
+
+    def serials_of(self, positions: Positions) -> Positions:
+        if not len(self.serials):
+            return positions + self.skipped
+        kept = self.serials.take(positions, mode="clip")
+        return np.where(positions < len(self.serials), kept, positions + self.skipped)
 
     @property
     def named(self) -> pa.LargeStringArray:

@@ -34,7 +34,7 @@ class Move(NamedTuple):
 
 @dataclass
 class Population:
-    """Arrays are by position, with room to spare. A position is never reused.
+    """Arrays are by position, with room to spare. Only renumbering uses a position again.
 
     Label 0 is unlabelled, and label k is `classes[k - 1]`, which `sizes[k]` objects have.
     """
@@ -46,14 +46,21 @@ class Population:
     sizes: Integers
 
     @classmethod
-    def of(cls, ids: Ids, labels: Labels) -> "Population":
-        room = bits.capacity(len(ids))
-        present = bits.pack(bits.widened(np.ones(len(ids), np.bool_), room))
-        return cls(ids, present, bits.widened(labels.codes, room), labels.classes, labels.sizes)
+    def of(cls, ids: Ids, labels: Labels, rows: Positions | slice | None = None) -> "Population":
+        """`labels` are for the positions `rows`, or for all."""
+        room, rows = bits.capacity(len(ids)), slice(len(ids)) if rows is None else rows
+        present, codes = np.zeros(room, np.bool_), np.zeros(room, labels.codes.dtype)
+        present[rows], codes[rows] = True, labels.codes
+        return cls(ids, bits.pack(present), codes, labels.classes, labels.sizes)
 
     @property
     def count(self) -> int:
         return int(sum(self.sizes.tolist()))
+
+    @property
+    def vacant(self) -> int:
+        """How many positions objects have left."""
+        return len(self.ids) - self.count
 
     @property
     def room(self) -> int:

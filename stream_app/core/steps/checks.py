@@ -70,11 +70,10 @@ def require_counts_fit(limits: Limits, relation: Relation, objects: int, classes
     limits.require("tolerance_objects_times_classes", relation.overlaps * objects * classes)
 
 
-def require_shape(limits: Limits, shape: tuple[int, int], structures: int) -> None:
-    positions, classes = shape
-    limits.require("objects", positions)
+def require_shape(limits: Limits, objects: int, classes: int, structures: int) -> None:
+    limits.require("objects", objects)
     limits.require("classes", classes)
     limits.require("structures", structures)
-    limits.require("objects_times_classes", positions * classes)
-    limits.require("objects_times_structures", positions * structures)
+    limits.require("objects_times_classes", objects * classes)
+    limits.require("objects_times_structures", objects * structures)
     limits.require("classes_times_structures", classes * structures)

@@ -25,7 +25,7 @@ class CreateSpace:
         self.shape = len(self._ids), len(self._labels.classes)
 
     def require(self, limits: Limits) -> None:
-        checks.require_shape(limits, self.shape, 0)
+        checks.require_shape(limits, *self.shape, 0)
 
     def apply(self) -> Change:
         self.state = State.empty(self._settings, Population.of(self._ids, self._labels))

@@ -13,7 +13,7 @@ from stream_app.core.relations.protocol import Relation
 from stream_app.core.state import State
 from stream_app.core.steps import checks
 from stream_app.core.structure import Structure
-from stream_app.core.table.columns import Column, FloatColumn, Place, Reading
+from stream_app.core.table.columns import EMPTY, Column, FloatColumn, Place, Reading
 from stream_app.core.table.comparing import hold_the_same
 from stream_app.core.table.storing import column_of, converted, readable
 from stream_app.errors import Code, Refusal, quoted
@@ -59,6 +59,9 @@ class PutStructure:
                 brought = read.read(column, lambda cells: column_of(cells, readings, place))  # noqa: B023
                 stored.append(self._store(column, readings, brought, columns))
         kinds = {column: kind_of(cells) for column, cells in read.cells.items()}
+        for column in columns if isinstance(columns, list) else ():
+            # The kind of its cells would depend on the form in which they are stored.
+            kinds[column] = state.columns[column].kind.replace(EMPTY, "number")
         recorded = self._relation.model_dump(exclude_none=True)
         given = Description(columns=list(columns), kinds=kinds, relation=recorded, source=source)
         self.description = described_as(given, stored)
@@ -68,7 +71,8 @@ class PutStructure:
     def require(self, limits: Limits) -> None:
         population, structures = self.state.population, len(self.state.structures)
         limits.require("columns_per_structure", len(self.description["columns"]))
-        checks.require_shape(limits, self.shape, structures + (self._earlier is None))
+        structures += self._earlier is None
+        checks.require_shape(limits, population.count, self.shape[1], structures)
         checks.require_counts_fit(limits, self._relation, population.count, self.shape[1])
         unbuilt = self._unbuilt().values() if self._relation.overlaps or self._overwritten else ()
         seconds = sum(each.relation.seconds(self._columns_of(each), population) for each in unbuilt)

@@ -51,7 +51,7 @@ class Upsert:
             return
         structures, seconds = self.state.structures.values(), 0.0
         objects = self.state.population.count + self._joining
-        checks.require_shape(limits, self.shape, len(structures))
+        checks.require_shape(limits, objects, self.shape[1], len(structures))
         for each in structures:
             if each.relation.overlaps:
                 checks.require_counts_fit(limits, each.relation, objects, self.shape[1])

@@ -61,6 +61,21 @@ class CodedColumn:
             used, codes = np.unique(codes, return_inverse=True)
         return Categories(codes, dictionary.values(used))
 
+    def taken(self, chosen: Selection) -> "CodedColumn":
+        """These cells alone, with no value in the dictionary that none of them has."""
+        codes = self.codes[chosen]
+        is_used = np.zeros(self.dictionary.size, np.bool_)
+        is_used[codes] = True
+        dictionary = self.dictionary.reduced_to(is_used)
+        if dictionary.size < len(is_used):
+            codes = (is_used.cumsum() - 1).astype(narrowest(dictionary.size))[codes]
+        return CodedColumn(codes, dictionary, self.kind)
+
+    def placed(self, place: "Place") -> "CodedColumn":
+        return CodedColumn(
+            place.spread(self.codes, 0, self.codes.dtype), self.dictionary, self.kind
+        )
+
     def indexed(self, present: Callable[[], Selection]) -> Dictionary:
         """Ready for look-ups and changes. The first call must come before any object changes."""
         if self._uses is None:
@@ -143,6 +158,12 @@ class FloatColumn:
         if values.ndim == 2:
             return Intervals(values)
         return Numbers(values, np.isnan(values) if self.has_gaps else None)
+
+    def taken(self, chosen: Selection) -> "FloatColumn":
+        return FloatColumn(self.values[chosen], self.kind)
+
+    def placed(self, place: "Place") -> "FloatColumn":
+        return FloatColumn(place.spread(self.values, np.nan), self.kind)
 
     def write(self, positions: Positions, incoming: NDArray[Any] | None, held: Flags) -> None:
         self.values[positions], self.has_gaps = np.nan if incoming is None else incoming, True

@@ -1,12 +1,13 @@
 """The distinct values of a column, each with a code. One that nobody has any longer is erased."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core.inputs.cells import identity
-from stream_app.core.kernels.bits import Integers
+from stream_app.core.kernels.bits import Flags, Integers
 from stream_app.core.kernels.indexes import ABSENT
 
 # More numbers than this stay in an array, where they take a tenth of the memory.
@@ -40,6 +41,13 @@ class Dictionary:
                 self.code_of[identity(self.others[code - first])] = code
             else:
                 self._free_up(code)
+
+    def reduced_to(self, is_used: Flags) -> "Dictionary":
+        """Its codes keep their order."""
+        first, has_gap = len(self.numbers), self.gap != ABSENT and is_used[self.gap]
+        others = list(compress(self.others, is_used[first:].tolist()))
+        gap = int(is_used[: self.gap].sum()) if has_gap else ABSENT
+        return Dictionary(self.numbers[is_used[:first]], others, gap)
 
     def values(self, codes: Integers) -> list[Any]:
         first, others = len(self.numbers), self.others

@@ -1,11 +1,13 @@
 """Stored values as Arrow."""
 
+from typing import Any
+
 import orjson
 import pyarrow as pa
 
 from stream_app.core.inputs.cells import Categories, Intervals
 from stream_app.core.kernels.arrow import arrow_of
-from stream_app.core.table.columns import Column, Selection
+from stream_app.core.table.columns import CodedColumn, Column, Selection
 
 
 def to_arrow(column: Column, present: Selection) -> pa.Array:
@@ -26,3 +28,11 @@ def to_arrow(column: Column, present: Selection) -> pa.Array:
         pass  # Fractions, beside integers that no float holds.
     texts = [None if value is None else orjson.dumps(value).decode() for value in values]
     return pa.array(texts, pa.string()).take(arrow_of(cells.codes))
+
+
+def value_at(column: Column, position: int) -> Any:
+    """As a record would give it."""
+    if isinstance(column, CodedColumn):
+        return column.dictionary.values(column.codes[position : position + 1])[0]
+    low, high = column.values[position].repeat(2)[[0, -1]].tolist()
+    return None if low != low else low if low == high else [low, high]

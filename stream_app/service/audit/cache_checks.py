@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from stream_app import naca
 from stream_app.core.approximation.sets import Approximations
-from stream_app.core.inputs.cells import Cells, Intervals, Numbers
 from stream_app.core.kernels.bits import SIDES
 from stream_app.errors import quoted
-from stream_app.naca.cells import Column
-from stream_app.naca.columns import plain, take
 from stream_app.service.audit import differences
+from stream_app.service.audit.entering import as_column
 from stream_app.service.audit.event_checks import use_in
 from stream_app.service.cache.arrays import column_of
-from stream_app.service.cache.layout import COLUMN, PRESENT, SETS, Stored, part_sections, set_fields
+from stream_app.service.cache.layout import COLUMN, SETS, Stored, part_sections, set_fields
 from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Difference
 
@@ -35,7 +32,7 @@ def in_cache(
     # As they are stored, since other readers would also see a bit past the last object.
     present, *members = (
         differences.bitmap_of(np.frombuffer(stored.fields[SETS][field], np.uint8))
-        for field in (PRESENT, *set_fields(held.sets, held.classes))
+        for field in set_fields(held.sets, held.classes, held.ids.skipped)
     )
     names = ((m, label, side) for m in held.sets for side in SIDES for label in held.classes)
     sets = dict(zip(names, members, strict=True))
@@ -71,18 +68,10 @@ def _in_values(stored: Stored, version: int, ledger: naca.Ledger) -> Difference 
     for name in ledger.table.columns:
         part = parts[COLUMN + name]
         column = column_of(part, *(stored.fields[each] for each in part_sections(part["number"])))
-        if not ledger.table.holds(name, _as_column(column.cells(present))):
+        if not ledger.table.holds(name, as_column(column.cells(present))):
             wrong = f"column {quoted(name)} has other values in the cache"
             return differences.difference("cache", version, wrong)
     return None
-
-
-def _as_column(cells: Cells) -> Column:
-    if isinstance(cells, Numbers):
-        return pa.array(cells.values, mask=cells.missing)
-    if isinstance(cells, Intervals):
-        return list(cells.ends.tolist())
-    return take(plain(cells.values), cells.codes)
 
 
 def _has_the_ids(held: Approximations, ledger: naca.Ledger) -> bool:

@@ -12,7 +12,7 @@ from stream_app.core.objects.ids import Ids
 from stream_app.core.objects.population import Population
 from stream_app.core.table.columns import CodedColumn, Column, FloatColumn
 from stream_app.core.table.dictionary import Dictionary
-from stream_app.service.cache.layout import OBJECTS, PRESENT, SETS, Part, Stored, set_fields
+from stream_app.service.cache.layout import OBJECTS, SETS, Part, Stored, set_fields
 from stream_app.service.cache.pages import Arrays, from_pages
 from stream_app.service.ports import Fields
 
@@ -22,28 +22,30 @@ _VALUES_IN_A_FIELD = 32
 
 def population_arrays(population: Population) -> Arrays:
     ids, labels, sizes = population.ids, population.labels, population.sizes
-    return {"labels": labels, "sizes": sizes, "id_bounds": ids.bounds, "id_text": ids.text}
+    of_ids = {"id_bounds": ids.bounds, "id_text": ids.text, "serials": ids.serials}
+    return {"labels": labels, "sizes": sizes, **of_ids}
 
 
 def population_of(stored: Stored) -> Population:
     head = stored.head
     arrays = from_pages(head["shapes"][OBJECTS], stored.fields[OBJECTS])
     ids = Ids.restored(head["numbered"], head["positions"], arrays["id_bounds"], arrays["id_text"])
-    present = _bits_of(stored, [PRESENT], len(arrays["labels"]) // WORD)
+    ids.defaults, ids.skipped, ids.serials = head["defaults"], head["numbering"], arrays["serials"]
+    present = _bits_of(stored, set_fields([], [], ids.skipped), len(arrays["labels"]) // WORD)
     return Population(ids, present, arrays["labels"], head["classes"], arrays["sizes"])
 
 
 def bitmaps(sets: Mapping[str, Bits], population: Population) -> dict[str, bytes]:
     """Without zeros at the end, as GETBIT reads past the end as zero."""
     rows = [population.present, *(row for bits in sets.values() for side in bits for row in side)]
-    names = [PRESENT, *set_fields(sets, population.classes)]
+    names = set_fields(sets, population.classes, population.ids.skipped)
     return {name: row.tobytes().rstrip(b"\0") for name, row in zip(names, rows, strict=True)}
 
 
 def approximations_of(stored: Stored, population: Population) -> Approximations:
     head, words, sets = stored.head, len(population.present), {}
     for model in head["sizes"]:
-        names = set_fields([model], population.classes)
+        _, *names = set_fields([model], population.classes, head["numbering"])
         sets[model] = _bits_of(stored, names, words).reshape(2, -1, words)
     return Approximations.of(population, sets, head["voting"])
 

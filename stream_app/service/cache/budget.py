@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stream_app.service.cache.tracking import TrackedSpace
 
 _IDLE_SECONDS = 300
-# About what one structure's description or one command id costs in Python objects.
+# About what one structure's description or one class costs in Python objects.
 _ENTRY_BYTES = 500
 
 
@@ -41,9 +41,9 @@ class Budget:
 
     def _enter(self, tracked: TrackedSpace, used: float) -> None:
         space, state, ids = tracked.space, tracked.space.state, tracked.space.state.population.ids
-        held = ids.text, ids.bounds, state.population.labels
+        held = ids.text, ids.bounds, state.population.labels, space.used_ids.room
         folded = (a for each in state.models.values() for a in (each.fold.sets, each.fold.tally))
-        entries = len(space.used_ids) + len(state.structures) + len(state.population.classes)
+        entries = len(state.structures) + len(state.population.classes)
         size = sum(array.nbytes for array in (*held, *folded) if array is not None)
         size += tracked.held_bytes + _ENTRY_BYTES * entries
         self._usage[space.name] = tracked, used, size

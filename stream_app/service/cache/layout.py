@@ -2,12 +2,13 @@
 
     directory         the stamp, and each space's head with its checksum
     notes             incidents, and what the owner is doing
-    structures        by name: its place in the order, and its description
+    graves            what is left of each deleted space
+    structures        by name: its place in the order, its description and its maker
     sizes             by structure: how many objects get its votes
     models            by name: its definition
     objects, tally    the pages of the population's arrays, and of each consensus model's votes
     sets              one bitmap by model, side and class, and one of the objects present
-    ids               by command id: the version that it made, and its digest
+    ids               the pages of the used command ids
     parts             by column, and by structure whose granules overlap: a `Part`
     pages:<number>    the pages of one part's arrays
     values:<number>   what one column's codes stand for
@@ -26,20 +27,20 @@ from stream_app.core.description import Description
 from stream_app.service.cache.checksums import Section, hash_field
 from stream_app.service.ports import Fields, Update
 
-# A partition's directory and notes belong to no space, and no space has this name.
+# A partition's directory, notes and graves belong to no space, and no space has this name.
 NO_SPACE = ""
-DIRECTORY, NOTES, SETS = "directory", "notes", "sets"
+DIRECTORY, NOTES, GRAVES, SETS = "directory", "notes", "graves", "sets"
 STAMP = "stamp"
 # Starts the stamp of a partition that is half way through a write in several steps.
 SAVING = b"saving:"
 STRUCTURES, SIZES, PARTS, IDS = "structures", "sizes", "parts", "ids"
 MODELS, OBJECTS, TALLY = "models", "objects", "tally"
 SUMMARY = (STRUCTURES, SIZES, PARTS, MODELS)
-SECTIONS = (*SUMMARY, OBJECTS, TALLY, SETS, IDS)
+PAGED = (OBJECTS, TALLY, IDS)
+SECTIONS = (*SUMMARY, *PAGED, SETS)
 COLUMN, COUNTS = "column:", "counts:"
 PAGE_BYTES = 1 << 16
-PRESENT = "present"
-HEAD, CHECKSUM = "space:", "checksum:"
+HEAD, CHECKSUM, GRAVE = "space:", "checksum:", "deleted:"
 
 # By array: its NumPy type, such as "<u4", and then its shape.
 Shapes = dict[str, list[Any]]
@@ -54,12 +55,18 @@ class Head(TypedDict):
     space: str
     version: int
     objects_version: int
+    upserted: int
+    last_deleted: int
+    work: int
+    used_ids: int
     cause: int
     encoding: Literal["ids", "roaring"]
     beta: float
     min_support: int
     objects: int
     numbered: int
+    defaults: int
+    numbering: int
     structures: int
     positions: int
     has_gained: bool
@@ -98,6 +105,7 @@ class SetAside(Exception):
 class StructureEntry(TypedDict):
     order: int
     description: Description
+    maker: tuple[int, str | None]
     sizes: list[list[int]]
 
 
@@ -122,10 +130,16 @@ def stamped_offset(stamp: bytes | None, identity: str | None) -> int | None:
     return int(offset) if ours else None
 
 
-def set_fields(models: Iterable[str], classes: Sequence[str]) -> list[str]:
-    """In the order of the bits in memory: by model, side and class."""
-    sides = ("lower", "upper")
-    return [f"{model}:{side}:{label}" for model in models for side in sides for label in classes]
+def set_fields(models: Iterable[str], classes: Sequence[str], numbering: int) -> list[str]:
+    """The present objects, and then the order of the bits in memory: by model, side and class."""
+    sides, start = ("lower", "upper"), sets_prefix(numbering)
+    sets = (f"{model}:{side}:{label}" for model in models for side in sides for label in classes)
+    return [start + name for name in ("present", *sets)]
+
+
+def sets_prefix(numbering: int) -> str:
+    """A reader with a position of another numbering finds no key, and so no wrong answer."""
+    return f"@{numbering}:" if numbering else ""
 
 
 def part_sections(number: int) -> tuple[str, str]:
@@ -134,7 +148,7 @@ def part_sections(number: int) -> tuple[str, str]:
 
 def has_spans(section: str) -> bool:
     """Whether its fields can be written in part. They can then be read only by name."""
-    return section in (SETS, OBJECTS, TALLY) or section.startswith("pages:")
+    return section in (SETS, *PAGED) or section.startswith("pages:")
 
 
 def page_names(shapes: Shapes) -> list[str]:
@@ -169,9 +183,12 @@ class Stored(NamedTuple):
         sizes = self.fields[SIZES]
         return {
             name: StructureEntry(
-                order=order, description=described, sizes=orjson.loads(sizes[name])
+                order=order,
+                description=described,
+                maker=tuple(maker),
+                sizes=orjson.loads(sizes[name]),
             )
-            for order, described, name in sorted(entries, key=lambda entry: entry[0])
+            for order, described, maker, name in sorted(entries, key=lambda entry: entry[0])
         }
 
     def definitions(self) -> dict[str, dict[str, Any]]:

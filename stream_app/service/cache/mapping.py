@@ -1,5 +1,7 @@
 """From a space to its head, and from what is stored to a space. Its parts are fetched apart."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_app.core.approximation.fold import Fold
@@ -11,27 +13,24 @@ from stream_app.core.structure import Structure
 from stream_app.service.cache import arrays
 from stream_app.service.cache.layout import IDS, TALLY, Head, Shapes, Stored
 from stream_app.service.cache.pages import from_pages
-from stream_app.service.versioned import VersionedSpace
+from stream_app.service.used_ids import UsedIds
+from stream_app.service.versioned import FACTS, VersionedSpace
 
 
 def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[str, str]) -> Head:
     state, population = space.state, space.state.population
-    return Head(
+    head: Head = Head(
         space=space.name,
-        version=space.version,
-        objects_version=space.objects_version,
-        cause=space.cause,
-        encoding=space.encoding,
+        **{name: getattr(space, name) for name in FACTS},  # type: ignore[typeddict-item]
+        used_ids=space.used_ids.count,
         beta=state.settings.beta,
         min_support=state.settings.min_support,
         objects=population.count,
         numbered=population.ids.numbered,
+        defaults=population.ids.defaults,
+        numbering=population.ids.skipped,
         structures=len(state.structures),
         positions=len(population.ids),
-        has_gained=space.has_gained,
-        time=space.time,
-        id_column=space.id_column,
-        decision_column=space.decision_column,
         allowed_classes=state.settings.class_names,
         shapes=shapes,
         classes=population.classes,
@@ -40,6 +39,7 @@ def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[st
         records={name: model.record for name, model in state.models.items() if model.record},
         checksums=checksums,
     )
+    return head
 
 
 def space_of(stored: Stored) -> VersionedSpace:
@@ -55,19 +55,14 @@ def space_of(stored: Stored) -> VersionedSpace:
         model.fold = Fold(model.fold.model, sets[name], tallies.get(name), structures)
         model.sizes = np.array(head["sizes"][name], np.int64)
         model.record, state.models[name] = head["records"].get(name, {}), model
-    for name, each in stored.structures().items():
+    entries = stored.structures()
+    for name, each in entries.items():
         state.structures[name] = Structure(each["description"], each["sizes"], state.rule)
     state.put_away = set(stored.columns())
-    return VersionedSpace(
-        name=head["space"],
-        encoding=head["encoding"],
-        state=state,
-        id_column=head["id_column"],
-        decision_column=head["decision_column"],
-        version=head["version"],
-        time=head["time"],
-        cause=head["cause"],
-        objects_version=head["objects_version"],
-        has_gained=head["has_gained"],
-        used_ids=stored.fields[IDS],
-    )
+    facts: dict[str, Any] = {name: head.get(name) for name in FACTS}
+    space = VersionedSpace(head["space"], state=state, **facts)
+    space.makers = {name: each["maker"] for name, each in entries.items()}
+    if IDS in stored.fields:
+        room = from_pages(head["shapes"][IDS], stored.fields[IDS])["rows"]
+        space.used_ids = UsedIds(room, head["used_ids"])
+    return space

@@ -9,7 +9,7 @@ from typing import NoReturn, cast
 import orjson
 
 from stream_app.errors import DamagedLog
-from stream_app.service.cache import incidents, layout
+from stream_app.service.cache import graves, incidents, layout
 from stream_app.service.cache.checksums import Section, hash_field
 from stream_app.service.cache.layout import (
     DIRECTORY,
@@ -43,7 +43,8 @@ class CacheReader:
 
     def heads(self) -> list[Head | Damage]:
         (directory,) = self._read(None, [])
-        names = {field.partition(":")[2] for field in directory} - {""}
+        own = (field for field in directory if not field.startswith(layout.GRAVE))
+        names = {field.partition(":")[2] for field in own} - {""}
         return [head for name in names if (head := self._head(directory, name))]
 
     def space(
@@ -91,6 +92,14 @@ class CacheReader:
             fetched.sections[query.section] = self._checked(query, fields, checksum)
         return fetched
 
+    def grave(self, name: str) -> bytes | None:
+        field = graves.field_of(name)
+        directory, found = self._read([STAMP, field], [Query(NO_SPACE, layout.GRAVES, [field])])
+        record = found.get(field)
+        if directory.get(field) != (record and graves.checksum_of(name, record)):
+            self._distrust((name, layout.GRAVES))
+        return record
+
     def invalidate(self) -> None:
         self._cache.write(self._partition, self.stamp, [Update(NO_SPACE, DIRECTORY, {}, [STAMP])])
 
@@ -124,9 +133,7 @@ class CacheReader:
     def _require_no_remains(self, name: str) -> None:
         """A space that lost its head must not pass for one that never was."""
         stamp = self.stamp
-        directory, remains = self._read(
-            [STAMP, layout.HEAD + name], [Query(name, layout.SETS, [layout.PRESENT])]
-        )
+        directory, remains = self._read([STAMP, layout.HEAD + name], [Query(name, layout.MODELS)])
         if remains and layout.HEAD + name not in directory:
             self._distrust((name, "head"))
         self.stamp = stamp
@@ -143,7 +150,7 @@ class CacheReader:
 
 def _names(head: Head, section: str) -> tuple[str, ...] | None:
     if section == layout.SETS:
-        return layout.PRESENT, *layout.set_fields(head["sizes"], head["classes"])
+        return tuple(layout.set_fields(head["sizes"], head["classes"], head["numbering"]))
     return tuple(layout.page_names(head["shapes"][section])) if layout.has_spans(section) else None
 
 

@@ -16,6 +16,7 @@ from stream_app.service.cache.parts import Parts
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.unsaved import Unsaved, together
 from stream_app.service.ports import Update
+from stream_app.service.used_ids import WORDS
 from stream_app.service.versioned import VersionedSpace
 
 
@@ -23,16 +24,18 @@ class TrackedSpace:
     """`is_edited` says that its last command changed objects, which needs every part."""
 
     def __init__(self, space: VersionedSpace, stored: Stored | None = None) -> None:
-        self.space, self.is_edited, self._unsaved = space, False, Unsaved()
+        """Without `stored`, the cache has nothing of it yet."""
+        self.space, self.is_edited = space, False
+        self._unsaved = Unsaved() if stored else Unsaved.everything(space.state)
+        self._saved_ids = space.used_ids.count if stored else -1
         new = {section: Section(space.name, section) for section in layout.SECTIONS}
-        self._sections = stored.sections if stored else new
+        self._sections = new | stored.sections if stored else new
         shapes = stored.head["shapes"] if stored else {}
-        self._pages = {
-            each: Pages(self._sections[each], shapes.get(each)) for each in (OBJECTS, TALLY)
-        }
+        self._pages = {each: Pages(self._sections[each], shapes.get(each)) for each in layout.PAGED}
         self.parts = Parts(space.name, self._sections[PARTS], stored.parts() if stored else {})
-        entries = stored.structures() if stored else {}
-        self._orders = {name: entry["order"] for name, entry in entries.items()}
+        self._orders = {name: order for order, name in enumerate(space.state.structures)}
+        if stored:
+            self._orders = {name: entry["order"] for name, entry in stored.structures().items()}
         self._next_order = max(self._orders.values(), default=-1) + 1
         self._has_everything = not self.parts.entries
         self._granule_bytes: dict[str, int] = {}
@@ -97,20 +100,20 @@ class TrackedSpace:
         if unsaved.has_objects:
             yield self._objects_update(unsaved)
         yield from self._fold_updates(unsaved)
-        used = {id: self.space.used_ids[id] for id in unsaved.ids}
-        yield self._sections[layout.IDS].change(used)
+        if self.space.used_ids.count > self._saved_ids:
+            yield self._ids_update()
         checksums = {name: self._sections[name].checksum for name in layout.SECTIONS}
         shapes = {name: pages.shapes for name, pages in self._pages.items()}
         yield layout.head_update(mapping.head_of(self.space, shapes, checksums))
 
     def _structure_updates(self, unsaved: Unsaved) -> Iterator[Update]:
-        structures = self.space.state.structures
+        structures, makers = self.space.state.structures, self.space.makers
         gone = [name for name in unsaved.described if name not in structures]
         for name in gone:
             self._granule_bytes.pop(name, None)
             del self._orders[name]
         entries = {
-            name: orjson.dumps([self._orders[name], structures[name].description])
+            name: orjson.dumps([self._orders[name], structures[name].description, makers[name]])
             for name in unsaved.described
             if name in structures
         }
@@ -132,10 +135,16 @@ class TrackedSpace:
         changed = {
             "id_bounds": joined - ids.numbered + 1,
             "id_text": ids.bytes_of(np.append(joined, left)),
+            "serials": left[:0],
         }
         if unsaved.sets is not None:
             changed["labels"] = together(unsaved.edited)
         return self._pages[OBJECTS].update(arrays.population_arrays(population), changed)
+
+    def _ids_update(self) -> Update:
+        used, saved = self.space.used_ids, max(self._saved_ids, 0)
+        self._saved_ids, new = used.count, np.arange(WORDS * saved, WORDS * used.count)
+        return self._pages[layout.IDS].update({"rows": used.room}, {"rows": new})
 
     def _models_update(self, names: set[str]) -> Update:
         models = self.space.state.models
@@ -157,12 +166,13 @@ class TrackedSpace:
             yield self._sections[SETS].replace(arrays.bitmaps(sets, population))
             return
         if unsaved.joined or unsaved.left:
-            yield self._patch(layout.PRESENT, population.present, unsaved.joined + unsaved.left)
+            yield self._patch("present", population.present, unsaved.joined + unsaved.left)
         for (model, side, label), moved in unsaved.sets.items():
             bits = models[model].fold.sets[SIDES.index(side), population.code_of[label] - 1]
             yield self._patch(f"{model}:{side}:{label}", bits, [each.positions for each in moved])
 
     def _patch(self, name: str, bits: Bits, moved: list[Positions]) -> Update:
+        name = layout.sets_prefix(self.space.state.population.ids.skipped) + name
         data, section = bytes_of(bits), self._sections[SETS]
         spans = spans_of(together(moved) >> 3, len(data), len(data))
         return section.change(

@@ -10,13 +10,13 @@ from stream_app.core.change import Change
 from stream_app.core.description import stored_names
 from stream_app.core.kernels.bits import Positions
 from stream_app.core.objects.ids import Members
+from stream_app.core.state import State
 
 
 @dataclass
 class Unsaved:
     """`sets` has who moved, by model, side and class. It is None once all were folded again."""
 
-    ids: list[str] = field(default_factory=list)
     described: set[str] = field(default_factory=set)
     judged: set[str] = field(default_factory=set)
     models: set[str] = field(default_factory=set)
@@ -29,19 +29,22 @@ class Unsaved:
     has_objects: bool = False
     may_have_dropped: bool = False
 
+    @classmethod
+    def everything(cls, state: State) -> "Unsaved":
+        names = state.structures
+        unsaved = cls(set(names), set(names), set(state.models), sets=None, has_objects=True)
+        unsaved.columns |= {name: [] for name in state.columns}
+        return unsaved
+
     def note(self, command: Command, change: Change) -> None:
-        if command.id is not None:
-            self.ids.append(command.id)
         self.judged.update(change.judged)
         self.described.update(change.renamed)
         if change.described or command.type == "remove_structure":
             self.described.add(vars(command)["name"])
-        if command.type == "create_space":
-            self.models.update(command.models)
-        elif command.type in ("put_model", "remove_model"):
+        if command.type in ("put_model", "remove_model"):
             self.models.add(command.name)
         self.may_have_dropped |= change.edited is None and not command.type.startswith("add_")
-        self.has_objects |= change.edited is not None or command.type == "create_space"
+        self.has_objects |= change.edited is not None
         brought = stored_names(change.described) if change.described else ()
         for name in brought:
             self.columns.setdefault(name, [])

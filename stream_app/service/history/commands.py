@@ -6,12 +6,14 @@ header names where it lies. A pointer always fits the broker's limit, as a longe
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
-from stream_app.service.ports import Log, Message, Record
+from stream_app.service.ports import Log, Message, Record, Truncated
 
 ORIGIN = "rs-origin"
 _PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
 _KEPT_BYTES = 64 << 20
+_SHORTEST_PAGE, _LONGEST_PAGE, _NEAR = 16, 1 << 14, 64
 
 
 def pointer_to(place: Mapping[str, int], space: str) -> Message:
@@ -24,12 +26,17 @@ def origin_of(record: Record) -> dict[str, int] | None:
 
 
 class CommandFinder:
-    """Commands are mostly wanted in order, so the rest of each page is kept for a while."""
+    """Commands are mostly wanted in order, so the rest of each page is kept for a while.
+
+    Pages grow for as long as each is wanted near the end of the last.
+    """
 
     def __init__(self, log: Log) -> None:
         self._log = log
         self._kept: dict[tuple[int, int], Record] = {}
         self._bytes = 0
+        # By partition, the end and the length of the last page.
+        self._pages: dict[int, tuple[int, int]] = {}
 
     def at(self, partition: int, offset: int) -> Record | None:
         record = self._take(partition, offset)
@@ -37,8 +44,11 @@ class CommandFinder:
 
     def followed(self, record: Record) -> Record:
         """A pointer with the content that it points to. One that points nowhere stays empty."""
-        origin = origin_of(record)
-        original = self._take(**origin) if origin else None
+        origin, original = origin_of(record), None
+        if origin:
+            # No compaction deletes what a worker's pointer still needs.
+            with suppress(Truncated):
+                original = self._take(**origin)
         if original is None:
             return record
         return record._replace(key=original.key, value=original.value, headers=original.headers)
@@ -57,7 +67,12 @@ class CommandFinder:
         if record is not None:
             self._bytes -= record.nbytes
         elif 0 <= partition < self._log.partitions and offset >= 0:
-            for fetched in self._log.commands(partition, offset).records:
+            end, length = self._pages.get(partition, (0, 0))
+            length = min(4 * length, _LONGEST_PAGE) if 0 <= offset - end <= _NEAR else 0
+            length = max(length, _SHORTEST_PAGE)
+            page = self._log.commands(partition, offset, offset + length)
+            self._pages[partition] = page.next, length
+            for fetched in page.records:
                 if fetched.offset == offset:
                     record = fetched
                 else:

@@ -1,15 +1,16 @@
 """Reads published outcomes back from the log, with the parts of each put together."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
 
-from stream_app.contract import FORMAT, spelled_time
+from stream_app.contract import BEGINNINGS, FORMAT, spelled_time
 from stream_app.contract.merging import merge
 from stream_app.errors import DamagedLog, Unavailable
-from stream_app.service.ports import Event, Log, Message, Record, key_of
+from stream_app.service.ports import Event, Log, Message, Record, Span
 
 _STALLED_SECONDS = 90
 # Marks an outcome of the first release, which had no time, that was given its message's.
@@ -26,7 +27,7 @@ class Entry(NamedTuple):
 
     def outcome(self) -> Event:
         first, place = self.parts[0], f"the event at offset {self.offset}"
-        if first.get("type") not in ("changed", "duplicate", "rejected"):
+        if first.get("type") not in ("changed", "checkpoint", "duplicate", "rejected"):
             raise DamagedLog(f"{place} is not an outcome")
         if first.get("format") not in range(1, FORMAT + 1):
             raise DamagedLog(f"{place} is in a format that this release does not know")
@@ -41,7 +42,8 @@ class Entry(NamedTuple):
 class Tail:
     """Follows a partition's events from an offset, for all spaces or for one key.
 
-    Records that fail `only` are passed over without being parsed.
+    Records that fail `only` are passed over without being parsed. Below the offset `resume`, it
+    reads only the `runs`.
     """
 
     def __init__(
@@ -51,15 +53,19 @@ class Tail:
         offset: int,
         key: bytes | None = None,
         only: Callable[[Record], bool] | None = None,
+        runs: Iterable[Span] = (),
+        resume: int = 0,
     ) -> None:
         self._log, self._partition, self._key, self._only = log, partition, key, only
-        self.offset = offset
+        self._runs, self._resume = deque(runs), resume
+        self._go_on_from(offset)
         self._unfinished: Entry | None = None
         self._last_sent: dict[bytes | None, float] = {}
 
-    def poll(self, wait: float = 0) -> Iterator[Entry]:
-        page = self._log.events(self._partition, self.offset, self._key, wait)
-        self.offset = page.next
+    def poll(self, wait: float = 0, until: int | None = None) -> Iterator[Entry]:
+        until = self._runs[0][1] if self._runs else until
+        page = self._log.events(self._partition, self.offset, self._key, wait, until)
+        self._go_on_from(page.next)
         for record in filter(self._only, page.records):
             yield from self._take(record)
 
@@ -68,17 +74,23 @@ class Tail:
         moved = time.monotonic()
         while self.offset < end or (self._unfinished and self._unfinished.offset < end):
             before = self.offset
-            yield from (entry for entry in self.poll(wait=0.1) if entry.offset < end)
+            entries = self.poll(0.1, end if before < end else None)
+            yield from (entry for entry in entries if entry.offset < end)
             if self.offset > before:
                 moved = time.monotonic()
             elif self._unfinished and self.offset >= end:
                 yield self._unfinished
                 return
-            elif time.monotonic() - moved > _STALLED_SECONDS:
-                raise Unavailable(f"a transaction holds the events up at offset {self.offset}")
+            else:
+                _require_movement(moved, self.offset)
+
+    def _go_on_from(self, offset: int) -> None:
+        while self._runs and self._runs[0][1] <= offset:
+            self._runs.popleft()
+        self.offset = max(offset, self._runs[0][0] if self._runs else self._resume)
 
     def _take(self, record: Record) -> Iterator[Entry]:
-        event, entry = _parsed(record.value), self._unfinished
+        event, entry = parsed(record.value), self._unfinished
         self._unfinished = None
         if "time" not in event and record.sent > 0:
             sent = self._last_sent[record.key] = max(
@@ -98,16 +110,27 @@ class Tail:
             yield entry
 
 
-def changes(log: Log, space: str, end: int | None = None) -> Iterator[Event]:
-    """A space's `changed` events from its creation, up to an offset or to the present."""
-    partition, version = log.home(key_of(space)), 0
-    tail = Tail(log, partition, 0, key_of(space))
-    for entry in tail.until(log.committed(partition) if end is None else end):
-        event = entry.outcome()
-        if event["type"] == "changed":
-            require_next(event, space, version)
-            version += 1
-            yield event
+def records_between(
+    log: Log, partition: int, start: int, stop: int, key: bytes | None = None
+) -> Iterator[Record]:
+    """Events, unparsed."""
+    moved = time.monotonic()
+    while start < stop:
+        page = log.events(partition, start, key, 0.1, stop)
+        yield from (record for record in page.records if record.offset < stop)
+        if page.next > start:
+            start, moved = page.next, time.monotonic()
+        _require_movement(moved, start)
+
+
+def _require_movement(moved: float, offset: int) -> None:
+    if time.monotonic() - moved > _STALLED_SECONDS:
+        raise Unavailable(f"a transaction holds the events up at offset {offset}")
+
+
+def _is_answer(event: Event) -> bool:
+    """The checkpoint that follows a renumbering is not the outcome of its cause."""
+    return bool(event["type"] != "checkpoint" or event["cause"]["type"] == "make_checkpoint")
 
 
 def outcomes_in(messages: Iterable[Message]) -> list[Event]:
@@ -118,7 +141,7 @@ def outcomes_in(messages: Iterable[Message]) -> list[Event]:
         if len(parts) == parts[0].get("parts", 1):
             outcomes.append(merge(parts))
             parts = []
-    return outcomes
+    return list(filter(_is_answer, outcomes))
 
 
 def is_format_1(event: Event) -> bool:
@@ -126,11 +149,16 @@ def is_format_1(event: Event) -> bool:
 
 
 def require_next(event: Event, space: str, version: int) -> None:
-    if (event.get("space"), event.get("version")) != (space, version + 1):
-        raise DamagedLog(f"the event after version {version} is not version {version + 1}")
+    """An import may begin at any version, and a damaged space may be deleted at any."""
+    found, cause = event.get("version"), event.get("cause")
+    expected = version + (event["type"] != "checkpoint")
+    may_skip = isinstance(cause, dict) and cause.get("type") in (*BEGINNINGS, "delete_space")
+    skips = may_skip and event["type"] == "changed" and type(found) is int and found > version
+    if event.get("space") != space or not (found == expected or skips):
+        raise DamagedLog(f"the event after version {version} is not version {expected}")
 
 
-def _parsed(value: bytes) -> Event:
+def parsed(value: bytes) -> Event:
     try:
         event = orjson.loads(value)
     except orjson.JSONDecodeError:

@@ -8,21 +8,42 @@ from pydantic_core import to_json
 
 from stream_app.contract.codec import decode
 from stream_app.contract.commands import Command, parse_command
-from stream_app.contract.outcomes import Changed
+from stream_app.contract.outcomes import OUTCOME
 from stream_app.core.inputs.validation import parse
 from stream_app.core.relations.kinds import RELATION
 from stream_app.core.relations.protocol import Relation
-from stream_app.errors import DamagedLog, NotFound, Refusal, quoted
+from stream_app.errors import DamagedLog, Refusal, quoted
+from stream_app.service.history.catalog import Saved
 from stream_app.service.history.commands import CommandFinder
-from stream_app.service.history.outcomes import changes, is_format_1
-from stream_app.service.ports import Event, Log, key_of
+from stream_app.service.history.outcomes import is_format_1, require_next
+from stream_app.service.history.trail import Trail
+from stream_app.service.ports import Event, Truncated
 
 
-def accepted(log: Log, space: str, end: int | None = None) -> Iterator[tuple[Event, Command]]:
-    finder, home, offset = CommandFinder(log), log.home(key_of(space)), -1
-    for event in changes(log, space, end):
-        yield event, cause_of(event, finder, home, offset)
-        offset = event["cause"]["offset"]
+def changes(
+    trail: Trail, start: Saved | None, stop: int | None = None
+) -> Iterator[tuple[int, Event]]:
+    """The `changed` and `checkpoint` events after a checkpoint, with their offsets."""
+    version = start.version if start else 0
+    for entry in trail.entries(start.end if start else trail.start, stop):
+        event = entry.outcome()
+        if event["type"] in ("changed", "checkpoint"):
+            require_next(event, trail.space, version)
+            version = event["version"]
+            yield entry.offset, event
+
+
+def accepted(
+    trail: Trail, start: Saved | None, stop: int | None = None
+) -> Iterator[tuple[int, Event, Command | None]]:
+    """The same with their commands. A `checkpoint` event has none."""
+    finder, previous = CommandFinder(trail.log), start.cause if start else -1
+    for offset, event in changes(trail, start, stop):
+        if event["type"] == "checkpoint":
+            yield offset, event, None
+        else:
+            yield offset, event, cause_of(event, finder, trail.partition, previous)
+            previous = event["cause"]["offset"]
 
 
 def cause_of(event: Event, finder: CommandFinder, home: int, previous: int) -> Command:
@@ -56,18 +77,14 @@ def blaming_the_log(event: Event) -> Iterator[None]:
     subject = f"version {event['version']} cannot be replayed"
     try:
         yield
+    except Truncated:
+        raise
     except Refusal as refusal:
         raise DamagedLog(f"{subject}: {refusal}") from None
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
         try:
-            Changed.model_validate_json(to_json(event), strict=True)
+            OUTCOME.validate_json(to_json(event), strict=True)
         except ValidationError as error:
-            field = ".".join(map(str, error.errors()[0]["loc"]))
+            field = ".".join(map(str, error.errors()[0]["loc"][1:]))
             raise DamagedLog(f"{subject}: its event has no proper {quoted(field)}") from None
         raise
-
-
-def no_such_version(space: str, version: int, latest: int) -> NotFound:
-    if not latest:
-        return NotFound(f"there is no space {quoted(space)}")
-    return NotFound(f"{quoted(space)} has versions 1 to {latest}, and no version {version}")

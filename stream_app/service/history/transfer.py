@@ -1,7 +1,8 @@
 """A space's log as a JSON Lines file: a backup, and the way from one mode to the other.
 
-The first line names the space and its latest version. Each later line holds one version's command,
-as JSON or as Arrow in base64, the measures that it led to, and a checksum.
+The first line names the space and its first and latest versions. Each later line holds one
+version's command, as JSON or as Arrow in base64, the measures that it led to, and a checksum. The
+first command of a compacted space restores its checkpoint.
 """
 
 from base64 import b64decode, b64encode
@@ -19,51 +20,81 @@ from stream_app.contract.digest import digest
 from stream_app.core.relations.equivalence import Equivalence
 from stream_app.errors import BadInput, Code, DamagedLog, Refusal, quoted
 from stream_app.files import replacing
-from stream_app.service.history.replay import accepted, no_such_version, recorded_relation
-from stream_app.service.ports import Backend, Event, Log, Message, Progress
+from stream_app.service.history import past
+from stream_app.service.history.replay import accepted, recorded_relation
+from stream_app.service.history.trail import Trail, along
+from stream_app.service.ports import Backend, Event, Message, Progress
+from stream_app.service.used_ids import VERSION, UsedIds
 
 _SEAL = b',"checksum":'
 
 
 class _Version(NamedTuple):
+    number: int
     fields: dict[str, Any]
     measures: Event
 
 
-def export_file(log: Log, space: str, path: Path, progress: Progress) -> int:
+class _Standing(NamedTuple):
+    """A space has the file's versions up to `done`, each `later` by so many than in the file."""
+
+    done: int
+    later: int
+    measures: dict[int, Event]
+
+
+def export_file(trail: Trail, path: Path, progress: Progress) -> int:
     """Needs no cache. A damaged log is exported as far as it holds, and then reported."""
-    versions, first_time, damage = 0, None, None
+    numbers, first_time, damage = range(0), None, None
     try:
-        for versions, (event, _) in enumerate(accepted(log, space), 1):
-            first_time = first_time or event.get("time")
-            progress("Checking", versions, 0)
+        for number, fields, _ in _logged(trail, None):
+            numbers = range(numbers.start or number, number + 1)
+            first_time = first_time or fields.get("time")
+            progress("Checking", len(numbers), 0)
     except DamagedLog as error:
-        damage = DamagedLog(f"{error}; only the {versions} versions before that were exported")
-    if not versions:
-        raise damage or no_such_version(space, 1, 0)
+        damage = DamagedLog(f"{error}; only the {len(numbers)} versions before that were exported")
+    if not numbers:
+        raise damage or trail.lack_of(1)
     with replacing(path) as file:
-        file.writelines(_lines(log, space, versions, first_time, progress))
+        file.writelines(_lines(trail, numbers, first_time, progress))
     if damage:
         raise damage
-    return versions
+    return len(numbers)
+
+
+def _logged(trail: Trail, first_time: str | None) -> Iterator[_Version]:
+    """Versions without a time get the first one known. An import's own would hold back the rest."""
+    if not trail.oldest:
+        return
+    if (floor := trail.floor) and not floor.is_deleted:
+        space = past.read_checkpoint(trail, floor).restored(trail.space)
+        used = UsedIds.from_bytes(trail.archive.used_ids(trail.space, floor)).rows
+        parts = {
+            "content": trail.archive.read(floor.stream, floor.address),
+            "used_ids": used[used[:, VERSION] > space.last_deleted].tobytes(),
+        }
+        fields = {"type": "restore_space", "space": trail.space, "time": space.time or first_time}
+        fields |= {name: b64encode(part).decode() for name, part in parts.items()}
+        yield _Version(floor.version, fields, space.state.measures())
+    for _, event, command in accepted(trail, floor):
+        if command:
+            fields = _fields(command, event, event.get("time", first_time))
+            yield _Version(event["version"], fields, event["measures"]["models"])
 
 
 def _lines(
-    log: Log, space: str, version: int, first_time: str | None, progress: Progress
+    trail: Trail, numbers: range, first_time: str | None, progress: Progress
 ) -> Iterator[bytes]:
-    """Versions without a time get the first one known. An import's own would hold back the rest."""
-    yield (
-        orjson.dumps({"roughstream_log": STORED_FORMAT, "space": space, "version": version}) + b"\n"
-    )
-    for event, command in islice(accepted(log, space), version):
-        payload = _encode(_fields(command, event, event.get("time", first_time)))
-        line = {"version": event["version"], "measures": event["measures"]["models"]}
+    header = {"space": trail.space, "first": numbers[0], "version": numbers[-1]}
+    yield orjson.dumps({"roughstream_log": STORED_FORMAT, **header}) + b"\n"
+    for number, fields, measures in islice(_logged(trail, first_time), len(numbers)):
+        payload, line = _encode(fields), {"version": number, "measures": measures}
         if payload.startswith(ipc.MAGIC):
             line["arrow"] = b64encode(payload).decode()
         else:
             line["command"] = orjson.Fragment(payload)
         yield _sealed(orjson.dumps(line)) + b"\n"
-        progress("Exporting", event["version"], version)
+        progress("Exporting", number - numbers[0] + 1, len(numbers))
 
 
 def import_file(
@@ -71,47 +102,55 @@ def import_file(
 ) -> tuple[str, int]:
     """The space and its version. It goes on from an import of the same log that was cut short."""
     header = _header(path)
-    space, total = space or header["space"], header["version"]
-    done, measures = _check(backend.log, path, space, total, progress)
-    key, headers = space.encode(), {IMPORTED: b""}
-    while done < total:
-        rest = islice(_versions(path, space), done, None)
+    name, first, last = space or header["space"], header["first"], header["version"]
+
+    def standing() -> _Standing:
+        return along(backend.log, name, lambda trail: _check(trail, path, progress))
+
+    done, later, measures = standing()
+    key, headers = name.encode(), {IMPORTED: b""}
+    while done < last:
+        rest = islice(_versions(path, name, later), done - first + 1, None)
         outcomes = backend.submit(Message(key, _encode(each.fields), headers) for each in rest)
         for number, outcome in enumerate(outcomes, done + 1):
             if outcome["type"] == "rejected":
                 # An import that was cut short may have left commands that are answered only now.
-                done, _ = _check(backend.log, path, space, total, progress)
+                done, later, _ = standing()
                 if done < number:
                     raise Refusal(Code(outcome["code"]), f"version {number}: {outcome['message']}")
                 break
-            if outcome["type"] == "duplicate" and outcome["version"] != number:
+            if outcome["type"] == "duplicate" and outcome["version"] != number + later:
                 raise DamagedLog(f"version {number} repeats version {outcome['version']}")
             if outcome["type"] == "changed" and outcome["measures"]["models"] != measures[number]:
                 raise DamagedLog(f"version {number} does not give the measures in the file")
-            progress("Importing", done := number, total)
-    return space, total
+            done = number
+            progress("Importing", done - first + 1, last - first + 1)
+    return name, last + later
 
 
-def _check(
-    log: Log, path: Path, space: str, total: int, progress: Progress
-) -> tuple[int, dict[int, Event]]:
-    """Read the whole file. Return how many of its versions the space has, and their measures."""
-    present, done, measures = accepted(log, space), 0, {}
-    taken = f"there is already a space {quoted(space)}"
-    for number, version in enumerate(_versions(path, space), 1):
-        _, earlier = next(present, (None, None))
-        if earlier and digest(earlier) != digest(commands.parse_command(version.fields)):
-            other = f"{taken}, with another version {number}"
-            raise Refusal(Code.SPACE_EXISTS, f"{other}; import under another name")
-        done += earlier is not None
-        measures[number] = version.measures
-        progress("Checking", number, total)
+def _check(trail: Trail, path: Path, progress: Progress) -> _Standing:
+    """It reads the whole file. A name never has one version twice, even after a deletion."""
+    header, present, measures = _header(path), _logged(trail, None), {}
+    first, total = header["first"], header["version"] - header["first"] + 1
+    done, later = first - 1, max(0, trail.last_deleted + 1 - first)
+    taken = f"there is already a space {quoted(trail.space)}"
+    for number, fields, measures[number] in _versions(path, trail.space, 0):
+        if earlier := next(present, None):
+            if _digest_of(earlier.fields) != _digest_of(fields):
+                other = f"{taken}, with another version {earlier.number}"
+                raise Refusal(Code.SPACE_EXISTS, f"{other}; import under another name")
+            done, later = number, earlier.number - number
+        progress("Checking", len(measures), total)
     if len(measures) != total:
         raise BadInput(f"{quoted(str(path), 300)} holds {len(measures)} of its {total} versions.")
     if next(present, None):
-        newer = f"{taken}, which has gone past the file's version {total}"
+        newer = f"{taken}, which has gone past the file's version {header['version']}"
         raise Refusal(Code.SPACE_EXISTS, f"{newer}; import under another name")
-    return done, measures
+    return _Standing(done, later, measures)
+
+
+def _digest_of(fields: dict[str, Any]) -> str | None:
+    return digest(commands.parse_command(fields))
 
 
 def _sealed(line: bytes) -> bytes:
@@ -146,6 +185,7 @@ def _header(path: Path) -> Event:
         version = max(1, index(header["version"]))
         return {
             "space": str(header["space"]),
+            "first": min(max(1, index(header.get("first", 1))), version),
             "version": version,
             "format": header["roughstream_log"],
         }
@@ -155,10 +195,11 @@ def _header(path: Path) -> Event:
         raise BadInput(f"{quoted(str(path), 300)} is not an exported log.") from None
 
 
-def _versions(path: Path, space: str) -> Iterator[_Version]:
-    is_format_1 = _header(path)["format"] == 1
+def _versions(path: Path, space: str, later: int) -> Iterator[_Version]:
+    header = _header(path)
+    is_format_1 = header["format"] == 1
     with path.open("rb") as file:
-        for number, text in enumerate(islice(filter(bytes.strip, file), 1, None), 1):
+        for number, text in enumerate(islice(filter(bytes.strip, file), 1, None), header["first"]):
             try:
                 line = orjson.loads(text)
                 if line["version"] != number:
@@ -168,12 +209,14 @@ def _versions(path: Path, space: str) -> Iterator[_Version]:
                 arrow = line.get("arrow") and b64decode(line["arrow"], validate=True)
                 fields = codec.decode(arrow, None) if arrow else dict(line["command"])
                 # Nobody else's command can slip in between two versions.
-                fields |= {"space": space, "expected_version": number - 1}
+                fields |= {"space": space, "expected_version": number - 1 + later}
+                if fields.get("objects_as_of"):
+                    fields["objects_as_of"] = number - 1 + later
                 command = commands.parse_command(fields)
                 if is_format_1 and isinstance(command, commands.PutStructure):
                     meant = (command.relation_asked_for() or Equivalence()).in_format_1()
                     fields["chosen"] = meant.model_dump(exclude_none=True)
-                yield _Version(fields, line["measures"])
+                yield _Version(number, fields, line["measures"])
             except (ValueError, LookupError, TypeError) as error:
                 place = f"{quoted(str(path), 300)} is damaged at version {number}"
                 raise BadInput(f"{place}: {str(error)[:300]}") from None

@@ -1,7 +1,7 @@
 """How far the cache must have come for a read to see all that was published before it began."""
 
 from stream_app.service.cache.layout import stamped_offset
-from stream_app.service.ports import Log
+from stream_app.service.ports import EVENTS, Log, Page, Record, Truncated
 
 
 class Horizon:
@@ -32,7 +32,16 @@ class Horizon:
         """False if the log does not show these offsets yet."""
         offset, last = start, None
         while offset < self._clear:
-            page = self._log.events(self._partition, offset, wait=0.1)
+            try:
+                page = self._log.events(self._partition, offset, wait=0.1)
+            except Truncated:
+                # What was compacted counts as one event, which the cache must have passed.
+                cut = self._log.root(self._partition).starts[EVENTS]
+                if cut <= offset:
+                    raise
+                page = Page(
+                    [Record(self._partition, min(cut, self._clear) - 1, None, b"", {})], cut
+                )
             if page.next == offset:
                 return False
             last = next((r.offset for r in reversed(page.records) if r.offset < self._clear), last)

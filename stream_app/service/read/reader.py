@@ -9,7 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
+from stream_app.service.cache import graves
 from stream_app.service.cache.layout import (
+    IDS,
     OBJECTS,
     SECTIONS,
     SETS,
@@ -21,7 +23,14 @@ from stream_app.service.cache.layout import (
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.ports import Backend, Stale, key_of
 from stream_app.service.read.horizon import Horizon
-from stream_app.service.read.summary import Listing, Summary, listing, summarize
+from stream_app.service.read.summary import (
+    Listing,
+    Provenance,
+    Summary,
+    listing,
+    provenance,
+    summarize,
+)
 
 if TYPE_CHECKING:
     from stream_app.service.read.snapshot import Snapshot
@@ -46,6 +55,20 @@ class Reader:
 
     def summary(self, space: str) -> Summary:
         return _summary(self._space(space, lambda cache: cache.space(space, SUMMARY))[0])
+
+    def provenance(self, space: str) -> Provenance:
+        return provenance(self._space(space, lambda cache: cache.space(space, SUMMARY))[0])
+
+    def last_deleted(self, space: str) -> int:
+        """The version that deleted the last space of this name, or 0."""
+
+        def read(cache: CacheReader) -> int:
+            if stored := cache.space(space, ()):
+                return stored.head["last_deleted"]
+            grave = cache.grave(space)
+            return graves.space_in(space, grave).version if grave else 0
+
+        return self._current(self._log.home(key_of(space)), read)[0] or 0
 
     def snapshot(self, space: str) -> "Snapshot":
         return _snapshot(*self._space(space, lambda cache: cache.space(space, _WITH_SETS)))
@@ -76,13 +99,16 @@ class Reader:
     def whole(
         self, space: str, version: int | None = None, with_granules: bool = True
     ) -> "VersionedSpace":
-        """A private copy of the whole space. An earlier version is replayed from the log."""
+        """A private copy, without the used ids. An earlier version is replayed from the log."""
         from stream_app.service.cache.tracking import TrackedSpace
-        from stream_app.service.history.recovery import space_at
 
         if version is not None:
-            return space_at(self._log, space, version)
-        stored, _ = self._space(space, lambda cache: cache.space(space, SECTIONS, with_parts=True))
+            from stream_app.service.history.past import space_at
+            from stream_app.service.history.trail import along
+
+            return along(self._log, space, lambda trail: space_at(trail, version))
+        sections = [each for each in SECTIONS if each != IDS]
+        stored, _ = self._space(space, lambda cache: cache.space(space, sections, with_parts=True))
         tracked = TrackedSpace.load(stored)
         tracked.take(tracked.parts.entries, Fetched(stored.fields, stored.sections), with_granules)
         return tracked.space

@@ -1,13 +1,13 @@
 """A space at one version without its members, which is small however large the space is."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
 from stream_app.core.approximation.measures import Measures, measure_models, measure_structure
 from stream_app.core.description import Description, stored_names
-from stream_app.service.cache.layout import Damage, Head
+from stream_app.service.cache.layout import Damage, Head, Stored
 
 
 class Listing(TypedDict):
@@ -25,7 +25,7 @@ class Summary(TypedDict):
     """The first of `models` is the default. `structure_measures` takes each structure alone.
 
     `definitions` are as `put_model` takes them, except that `structures` is only their number,
-    beside the `columns` that they use.
+    beside the `columns` that they use. `at` is the instant that was used, if one was asked for.
     """
 
     space: str
@@ -45,6 +45,24 @@ class Summary(TypedDict):
     decision_column: str | None
     allowed_classes: list[str] | None
     time: str | None
+    numbering: int
+    at: NotRequired[str]
+
+
+class Provenance(NamedTuple):
+    """How a space came by its values, as `VersionedSpace` has it."""
+
+    objects_version: int
+    upserted: int
+    last_deleted: int
+    has_gained: bool
+    makers: dict[str, tuple[int, str | None]]
+
+
+def provenance(stored: Stored) -> Provenance:
+    head, makers = stored.head, {n: each["maker"] for n, each in stored.structures().items()}
+    versions = head["objects_version"], head["upserted"], head["last_deleted"]
+    return Provenance(*versions, head["has_gained"], makers)
 
 
 def listing(head: Head | Damage) -> Listing:
@@ -89,6 +107,7 @@ def summarize(
         decision_column=head["decision_column"],
         allowed_classes=head["allowed_classes"],
         time=head["time"],
+        numbering=head["numbering"],
     )
 
 

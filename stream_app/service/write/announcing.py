@@ -1,14 +1,15 @@
 """Outcomes as messages, with CloudEvents binary-mode headers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import time as now
 
 import orjson
 
 from stream_app.contract import FORMAT, parts, spelled_time
-from stream_app.contract.outcomes import ChangedHead, Duplicate, Rejected
+from stream_app.contract.outcomes import Duplicate, Rejected, SetsHead
 from stream_app.core.change import Change
+from stream_app.core.kernels.bits import Positions
 from stream_app.core.limits import Limits, name_or_none
 from stream_app.errors import Code
 from stream_app.service.ports import Message
@@ -50,17 +51,32 @@ class Announcer:
         }
 
     def changed(
-        self, subject: Subject, space: VersionedSpace, change: Change, limits: Limits
+        self,
+        subject: Subject,
+        before: VersionedSpace | None,
+        space: VersionedSpace,
+        change: Change,
+        limits: Limits,
     ) -> list[Message]:
-        fields = {
-            "version": space.version,
-            "encoding": space.encoding,
-            "structure": change.described,
-            "renamed": change.renamed,
-        }
-        head = ChangedHead.model_validate(_head("changed", subject) | fields)
-        values = parts.split(head, change, space.state.population.count, limits)
+        fields = {"structure": change.described, "renamed": change.renamed}
+        fields |= {"version": space.version, "deleted": space.is_deleted}  # type: ignore[dict-item]
+        met = before if before and space.is_deleted else space
+        head = SetsHead.model_validate(_head("changed", subject) | _sets_of(met) | fields)
+        # A consumer may still have the ids of a deleted space at these positions.
+        spells_ids = bool(space.last_deleted and change.joined)
+        values = parts.split(head, change, space.state.population.count, limits, None, spells_ids)
         return [self._message(head, value, part) for part, value in enumerate(values, 1)]
+
+    def checkpoint(
+        self, subject: Subject, space: VersionedSpace, previous: Positions | None
+    ) -> list[Message]:
+        """`previous` has the objects' positions, if they have just been renumbered."""
+        is_asked_for = subject.type == "make_checkpoint"
+        subject = subject if is_asked_for else replace(subject, id=None, digest=None)
+        head = SetsHead.model_validate(_head("checkpoint", subject) | _sets_of(space))
+        values = parts.whole(head, space.state, previous)
+        tail = b"" if is_asked_for else b"-checkpoint"
+        return [self._message(head, value, part, tail) for part, value in enumerate(values, 1)]
 
     def duplicate(self, subject: Subject, version: int) -> list[Message]:
         event = Duplicate.model_validate(_head("duplicate", subject) | {"version": version})
@@ -73,11 +89,11 @@ class Announcer:
         return [self._message(event, orjson.dumps(event.published()))]
 
     def _message(
-        self, head: ChangedHead | Duplicate | Rejected, value: bytes, part: int = 1
+        self, head: SetsHead | Duplicate | Rejected, value: bytes, part: int = 1, tail: bytes = b""
     ) -> Message:
         headers = {
             **self._headers,
-            "ce_id": b"%d-%d" % (head.cause.offset, part),
+            "ce_id": b"%d-%d%b" % (head.cause.offset, part, tail),
             "ce_type": b"roughstream.%b" % head.type.encode(),
             "ce_time": str(head.time).encode(),
         }
@@ -89,3 +105,8 @@ class Announcer:
 
 def _head(kind: str, subject: Subject) -> dict[str, object]:
     return vars(subject) | {"type": kind, "format": FORMAT, "cause": vars(subject)}
+
+
+def _sets_of(space: VersionedSpace) -> dict[str, object]:
+    numbering = space.state.population.ids.skipped
+    return {"version": space.version, "encoding": space.encoding, "numbering": numbering}

@@ -13,7 +13,8 @@ from stream_app.core.approximation.models import LEARNED, model_named
 from stream_app.core.ensemble.live import MOST_MEMBERS
 from stream_app.core.relations.protocol import Relation
 from stream_app.core.table.columns import Reading
-from stream_app.service.versioned import VersionedSpace, columns_needed
+from stream_app.service.applying import columns_needed
+from stream_app.service.versioned import VersionedSpace
 
 _POSITION_BYTES = 40
 # A value that becomes a Python object, and one that becomes an interval.

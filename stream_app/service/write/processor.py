@@ -18,7 +18,7 @@ from stream_app.service.ports import Log, Record, Rejection
 from stream_app.service.write.announcing import Announcer, Subject
 from stream_app.service.write.backlog_lock import one_backlog_at_a_time
 from stream_app.service.write.batch import Batch
-from stream_app.service.write.executing import execute, space_named
+from stream_app.service.write.executing import Executor, space_named
 from stream_app.service.write.intake import Intake
 from stream_app.service.write.undoing import Undone, undoing
 from stream_app.service.write.uploads import Abandoned, Uploads
@@ -41,6 +41,7 @@ class Processor:
         self._store, self._limits, self._on_command = store, limits, on_command
         self._intake = Intake(log, store.partition)
         self._announce = Announcer(f"urn:roughstream:{store.identity}")
+        self._executor = Executor(log, store, self._announce)
         # By space, the last command of this batch that changed it.
         self._changers: dict[str, Subject] = {}
 
@@ -67,7 +68,8 @@ class Processor:
                         self._take(record, batch, verdict, undone.get(record.offset))
                         batch.consumed += 1
                         batch.nbytes += len(record.value)
-                        if batch.nbytes > _BATCH_BYTES or time.thread_time() > deadline:
+                        is_full = batch.nbytes > _BATCH_BYTES or time.thread_time() > deadline
+                        if is_full or batch.ends_in_deletion:
                             break
                 # Before the outcomes are published, a command that cannot be stored can be undone.
                 for space, subject in self._changers.items():
@@ -127,12 +129,11 @@ class Processor:
         if payload is None:
             self._abandon(batch.uploads.crowded_out(self._limits), batch)
             return
-        kind, messages = execute(
-            record.key, payload, subject, self._store, self._announce, limits, is_imported
-        )
+        kind, messages = self._executor.execute(record.key, payload, subject, limits, is_imported)
         batch.publish(kind, messages)
-        if kind == "changed" and subject.space:
+        if kind in ("changed", "checkpoint") and subject.space:
             self._changers[subject.space] = subject
+        batch.ends_in_deletion = (kind, subject.type) == ("changed", "delete_space")
 
     def _abandon(self, abandoned: Iterable[Abandoned], batch: Batch) -> None:
         for upload, reason in abandoned:

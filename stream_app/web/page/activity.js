@@ -6,6 +6,9 @@ import { REGIONS, badge, count, counted, own, sentence, signed } from "./words.j
 const PORTION = 50;
 const DONE = {
   create_space: "Created the space",
+  restore_space: "Imported the space",
+  delete_space: "Deleted the space",
+  make_checkpoint: "The oldest version that is kept",
   add_structure: "Added",
   replace_structure: "Replaced",
   remove_structure: "Removed",
@@ -30,6 +33,7 @@ const when = ({ time }) =>
 function changed(outcome, view, go) {
   const { version, command, objects, joined, left } = outcome;
   const [before, after] = [view.measuresAt(version - 1), view.measuresAt(version)];
+  if (command === "delete_space") return h("li", h("div", when(outcome), h("strong", DONE[command])));
   const moved = Object.entries(own(outcome.moved[view.model], view.label) ?? {});
   const shifts = Object.keys(REGIONS)
     .map((region) => [region, (after[region] ?? 0) - (before[region] ?? 0)])
@@ -99,7 +103,7 @@ export function activityCard(go) {
       .slice(start, end)
       .reverse()
       .map((outcome) =>
-        outcome.type === "changed" ? changed(outcome, view, go) : unchanged(outcome),
+        outcome.moved ? changed(outcome, view, go) : unchanged(outcome),
       );
 
   // New items go on top of the old ones, which keeps the focus and the place in the list.

@@ -24,9 +24,10 @@ function hatched() {
 }
 
 /** Evenly spaced versions, always with the latest and the one in view. */
-function sampled({ latest, version }) {
-  const step = Math.ceil(latest / MOST_BARS);
-  const spaced = Array.from({ length: Math.ceil(latest / step) }, (_, index) => 1 + index * step);
+function sampled({ oldest, latest, version }) {
+  const step = Math.ceil((latest - oldest + 1) / MOST_BARS);
+  const length = Math.ceil((latest - oldest + 1) / step);
+  const spaced = Array.from({ length }, (_, index) => oldest + index * step);
   return [...new Set([...spaced, version, latest])].sort((a, b) => a - b);
 }
 
@@ -54,7 +55,7 @@ export function chartCards(go, signal) {
 
   function chart(canvas, type, datasets, y) {
     const title = ([{ label }]) =>
-      `Version ${label} · ${h("p", titleOf(view.versions[label - 1])).textContent.slice(0, 40)}`;
+      `Version ${label} · ${h("p", titleOf(view.entryAt(label))).textContent.slice(0, 40)}`;
     const ticks = { color: colour("muted"), maxRotation: 0, autoSkipPadding: 18, maxTicksLimit: 9 };
     const axis = { stacked: type === "bar", border: { display: false } };
     return new Chart(canvas, {
@@ -112,7 +113,7 @@ export function chartCards(go, signal) {
     if (!charts.length) charts = create();
     numbers = sampled(view);
     const series = numbers.map(view.measuresAt);
-    const most = Math.max(1, ...numbers.map((number) => view.versions[number - 1].objects));
+    const most = Math.max(1, ...numbers.map((number) => view.entryAt(number).objects));
     charts[0].options.scales.y.max = most;
     const isSparse = numbers.length <= 60;
     for (const each of charts) {
@@ -134,11 +135,11 @@ export function chartCards(go, signal) {
     canvases[0].ariaLabel = `Regions ${now} ${said(Object.keys(REGIONS), count)}`;
     canvases[1].ariaLabel = `Measures ${now} ${said(Object.keys(MEASURES), decimal)}`;
     Object.keys(MEASURES).forEach((key, index) => fill(readings[index], decimal(measures[key])));
-    const isSampled = numbers.length < view.latest;
+    const isSampled = numbers.length < view.versions.length;
     fill(
       note,
       isSampled
-        ? `showing ${numbers.length} of ${count(view.latest)} versions`
+        ? `showing ${numbers.length} of ${count(view.versions.length)} versions`
         : "click a bar to go to its version",
     );
   }

@@ -18,7 +18,7 @@ async function* serverEvents(response) {
   }
 }
 
-/** `versions[n - 1]` made version n, and `outcomes` has the rejections and duplicates too. */
+/** `versions` are consecutive from the oldest, and `outcomes` has the rejections too. */
 export class History {
   outcomes = [];
   versions = [];
@@ -52,7 +52,7 @@ export class History {
       // The server that answers next may have another log, so start from the beginning.
       [this.problem, this.#lastId] = [problem, null];
       this.onChange();
-      if (!problem.passes) return;
+      if (!problem.passes && problem.code !== "gone") return;
       await pause(RETRY_MS);
     }
   }
@@ -61,7 +61,7 @@ export class History {
     const headers = this.#lastId ? { "Last-Event-ID": this.#lastId } : {};
     const path = `${spacePath(this.name)}/feed`;
     const response = await open(path, { class: this.#label }, { headers, signal });
-    const { outcomes, versions } = this.#lastId ? this : { outcomes: [], versions: [] };
+    let { outcomes, versions } = this.#lastId ? this : { outcomes: [], versions: [] };
     let lastId = this.#lastId;
     for await (const { event, id, data } of serverEvents(response)) {
       if (signal.aborted) return;
@@ -72,10 +72,15 @@ export class History {
       }
       if (event === "current") {
         Object.assign(this, { outcomes, versions, isLoaded: true, problem: null });
+      } else if (data.type === "changed" && data.command === "delete_space") {
+        const isShown = outcomes === this.outcomes;
+        [lastId, outcomes, versions] = [id, [data], []];
+        if (isShown) Object.assign(this, { outcomes, versions });
       } else {
         lastId = id;
-        outcomes.push(data);
-        if (data.type === "changed") versions.push(data);
+        const isVersion = data.type === "changed" || (data.type === "checkpoint" && !versions.length);
+        if (isVersion || data.type !== "checkpoint") outcomes.push(data);
+        if (isVersion) versions.push(data);
       }
       if (outcomes === this.outcomes) {
         this.#lastId = lastId;

@@ -20,9 +20,9 @@ export function loadProgress(name, redraw) {
     )
     .then(() => ((load = null), redraw()));
 
-  function update({ latest }) {
+  function update({ oldest, latest }) {
     if (!load) return;
-    const value = Math.min(Math.max(0, latest - load.start), load.structures);
+    const value = Math.min(Math.max(0, latest - Math.max(oldest, load.start)), load.structures);
     const text = `Streaming in: ${count(value)} of ${counted(load.structures, "structure")}`;
     fill(
       element,

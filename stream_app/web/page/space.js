@@ -137,13 +137,14 @@ function showStatus(status, log, view) {
   Object.assign(status, { className: `status ${kind}`, textContent: text });
 }
 
-function factsOf({ versions, version, entry, classes }, summary) {
+function factsOf({ versions, oldest, version, entry, classes }, summary) {
   const times = (command) =>
-    versions.slice(0, version).filter((each) => each.command === command).length;
+    versions.slice(0, version - oldest + 1).filter((each) => each.command === command).length;
+  const structures = (versions[0].structures ?? 0) + times("add_structure");
   const facts = [
     counted(entry.objects, "object"),
     counted(classes.length, "class", "classes"),
-    counted(times("add_structure") - times("remove_structure"), "structure"),
+    counted(structures - times("remove_structure"), "structure"),
     summary && `beta ${summary.beta}`,
     summary?.min_support > 1 && `min_support ${summary.min_support}`,
   ];

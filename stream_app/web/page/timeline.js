@@ -12,7 +12,6 @@ export function timeline(go, signal) {
   const caption = h("span.caption");
   const slider = h("input", {
     type: "range",
-    min: 1,
     "aria-label": "Version",
     oninput: () => jump(slider.valueAsNumber),
   });
@@ -24,10 +23,10 @@ export function timeline(go, signal) {
     go(version);
   }
   function start() {
-    if (!view.isPast) go(1);
+    if (!view.isPast) go(view.oldest);
     play.textContent = "Pause";
     player = setInterval(() => {
-      go(view.version + Math.ceil(view.latest / MOST_STEPS));
+      go(view.version + Math.ceil(view.versions.length / MOST_STEPS));
       if (!view.isPast) stop();
     }, STEP_MS);
   }
@@ -40,7 +39,7 @@ export function timeline(go, signal) {
 
   function update(next) {
     view = next;
-    Object.assign(slider, { max: view.latest, value: view.version });
+    Object.assign(slider, { min: view.oldest, max: view.latest, value: view.version });
     fill(
       caption,
       `Version ${count(view.version)} of ${count(view.latest)} · `,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_app import connect
-from stream_app.backends.sqlite import SqliteCache
+from stream_app.backends.sqlite.cache import SqliteCache
 from tests.service.driving import Tampering
 
 
@@ -60,7 +60,7 @@ def test_a_removed_object_leaves_no_id_and_no_value_in_the_cache(client, space):
     client.add(space, "age", [41.125, 7.5], {"kind": "bins", "edges": [20]})
 
     def found():
-        stored = Tampering(client, space).everything()
+        stored = Tampering(client, space).stored()
         marks = b"ann-secret", b"Secretville", np.float64(41.125).tobytes()
         return [mark in stored for mark in marks]
 

@@ -17,7 +17,7 @@ HARM = [
     ("values:0", "0", b"[]"),
     ("tally", "consensus:0.8:0", b"x"),
     ("models", "optimistic", b'{"kind":"pessimistic"}'),
-    ("ids", "first", None),
+    ("ids", "rows:0", None),
 ]
 
 
@@ -40,7 +40,7 @@ def test_the_audit_finds_it_in_every_section_or_hears_of_it_from_a_read(client, 
     for section, field, value in HARM:
         for read_first in (False, True):
             tampering.alter(section, field.format(space), value)
-            if read_first:
+            if read_first and section != "ids":
                 assert client.space(space).lower(1) == ["1", "3"]
             assert sections_reported(client, space) == [section.replace("directory", "head")]
 
@@ -55,7 +55,7 @@ def test_a_space_without_its_head_is_not_free_to_be_created_again(client, space,
 
 
 def test_the_audit_finds_a_space_of_which_nothing_is_left(client, space, tampering):
-    tampering.alter("sets", "present", None)
+    tampering.lose_section("models")
     tampering.forget_head()
     assert sections_reported(client, space) == ["head"]
 

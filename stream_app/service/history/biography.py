@@ -1,8 +1,10 @@
 """One object's history, by watching it while the space is replayed."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from stream_app.core.analysis.explanation import wanted_id
 from stream_app.core.approximation.sets import decisions
@@ -14,6 +16,7 @@ from stream_app.core.state import State
 from stream_app.core.table.exporting import value_at
 from stream_app.errors import NotFound, quoted
 from stream_app.service.history import past
+from stream_app.service.history.outcomes import parsed
 from stream_app.service.history.trail import Trail
 from stream_app.service.ports import Event, Progress
 from stream_app.service.reports import Episode, History, Transition
@@ -36,18 +39,20 @@ def history(trail: Trail, object: str | int, since: int | None, progress: Progre
     if not versions or (since is not None and since not in versions):
         raise trail.lack_of(since or 0)
     since = since or versions[0]
-    start, held = past.restored(trail, trail.checkpoint_for(since))
-    watcher = _Watcher(id)
-    if (space := living(held)) and space.version == since:
-        watcher.see(space, None, None)
-    for event, change, space in past.replayed(trail, start, held):
-        if change is None:
-            watcher.find_again(space.state)
-        elif space.version > since:
+    watcher, joins = _Watcher(id), _joins(trail, id, range(since, versions.stop))
+    resume = since
+    while resume:
+        for space, event, change in _versions_from(trail, resume, watcher):
+            progress("Replaying", space.version - since + 1, versions[-1] - since + 1)
             watcher.see(space, event, change)
-        elif space.version == since:
-            watcher.see(space, event if event["cause"]["type"] == "create_space" else None, None)
-        progress("Replaying", space.version - since + 1, versions[-1] - since + 1)
+            if not watcher.sees_it:
+                # Nothing can happen to it until it joins.
+                resume = next((each - 1 for each in joins if each > space.version), 0)
+                nearest = resume and trail.checkpoint_for(resume)
+                if not resume or (nearest and nearest.version > space.version):
+                    break
+        else:
+            break
     if not watcher.episodes:
         within = "" if since == 1 else f" since version {since}"
         raise NotFound(f"{quoted(trail.space)} has had no object {quoted(id)}{within}")
@@ -56,13 +61,45 @@ def history(trail: Trail, object: str | int, since: int | None, progress: Progre
     )
 
 
+def _joins(trail: Trail, id: str, versions: range) -> list[int]:
+    """The versions that name it among the objects that join. Only a creation may name none."""
+    as_listed, records = orjson.dumps(id), trail.records_backwards(versions[-1], versions[0])
+    parts = (parsed(each.value) for each in records if as_listed in each.value)
+    changes = (part for part in parts if part.get("type") == "changed")
+    return sorted(
+        part["version"]
+        for part in changes
+        if any(id in (each["ids"] or ()) for each in part.get("objects_added", ()))
+    )
+
+
+def _versions_from(
+    trail: Trail, version: int, watcher: "_Watcher"
+) -> Iterator[tuple[VersionedSpace, Event | None, Change | None]]:
+    """The first has no change, and an event only if that created the space."""
+    start, held = past.restored(trail, trail.checkpoint_for(version))
+    if (space := living(held)) and space.version == version:
+        yield space, None, None
+    for event, change, space in past.replayed(trail, start, held):
+        if change is None:
+            watcher.find_again(space.state)
+        elif space.version > version:
+            yield space, event, change
+        elif space.version == version:
+            yield space, event if event["cause"]["type"] == "create_space" else None, None
+
+
 class _Watcher:
     def __init__(self, id: str) -> None:
         self._wanted, self._look = text_of([id]), _NOT_THERE
         self.episodes: list[Episode] = []
 
+    @property
+    def sees_it(self) -> bool:
+        return self._look.position != ABSENT
+
     def find_again(self, state: State) -> None:
-        if self._look.position != ABSENT:
+        if self.sees_it:
             self._look = self._look._replace(position=int(state.population.find(self._wanted)[0]))
 
     def see(self, space: VersionedSpace, event: Event | None, change: Change | None) -> None:

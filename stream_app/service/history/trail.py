@@ -77,15 +77,17 @@ class Trail:
             raise Gone(f"{missed}, and {left}; {advice}", oldest)
         return self.tail(max(offset, self.archive.cut))
 
-    def records_backwards(self, version: int) -> Iterator[Record]:
-        """From this version or a little after."""
-        for start, stop in self._runs_backwards(self.start, self.end_of(version + 1)):
+    def records_backwards(self, latest: int, oldest: int = 0) -> Iterator[Record]:
+        """Those of these versions, and perhaps a few more."""
+        first = self.start_of(oldest) if oldest else self.start
+        for start, stop in self._runs_backwards(first, self.end_of(latest + 1)):
             records = records_between(self.log, self.partition, start, stop, self._key)
             yield from reversed(list(records))
 
     def start_of(self, version: int) -> int:
         """An offset that the event of this version does not lie before."""
-        return self._start_of(lambda link: link.version >= version)
+        before = self._before(self._first(lambda link: link.version >= version))
+        return before.end if before else self.start
 
     def end_of(self, version: int) -> int:
         link = self._first(lambda link: link.version >= version)
@@ -106,11 +108,11 @@ class Trail:
 
     def version_at(self, time: str) -> int | None:
         """The last one made by then. None if the first that is left, or has a time, is later."""
-        start = self._start_of(lambda link: (link.time or "") > time)
-        before = self._first(lambda link: link.end >= start) if start > self.start else self.floor
+        later = self._first(lambda link: (link.time or "") > time)
+        before = self._before(later) or self.floor
         known = before and before.time and before.time <= time
         version = before.version if before and known else None
-        for event in self._heads(start):
+        for event in self._heads(before.end if before else self.start, later and later.end):
             if event.get("time", "") > time:
                 break
             version = event["version"] if "time" in event else None
@@ -123,7 +125,7 @@ class Trail:
             return None
         if self.floor and not self.floor.is_deleted:
             return self.floor.version, self.floor.time
-        first = next(self._heads(self.start), None)
+        first = next(self._heads(self.start, self.end_of(self.last_deleted + 1)), None)
         return (first["version"], first.get("time")) if first else None
 
     @cached_property
@@ -155,8 +157,8 @@ class Trail:
                 deletion = event.get("version", 0)
         return joined(spans), deletion
 
-    def _heads(self, start: int) -> Iterator[Event]:
-        heads = (entry.parts[0] for entry in self.entries(start))
+    def _heads(self, start: int, stop: int | None = None) -> Iterator[Event]:
+        heads = (entry.parts[0] for entry in self.entries(start, stop))
         return (e for e in heads if e.get("type") == "changed" and type(e.get("version")) is int)
 
     def _node(self, link: Link) -> Node:
@@ -176,10 +178,6 @@ class Trail:
         """With None, the newest."""
         before = next(iter(self._node(link).earlier), None) if link else self._newest
         return before if before and before.end > self.start else None
-
-    def _start_of(self, holds: Callable[[Link], bool]) -> int:
-        before = self._before(self._first(holds))
-        return before.end if before else self.start
 
     def _checkpoint(self, excess: Callable[[Link | Saved], int]) -> Saved | None:
         link = self._first(lambda each: excess(each) >= 0)

@@ -143,6 +143,23 @@ def test_a_history_adds_up_to_every_version(client, space):
             assert {part: filled(told[part]) for part in told} == {p: filled(row[p]) for p in told}
 
 
+@embedded_only
+def test_a_history_leaps_over_the_versions_without_the_object(client, space):
+    ward(client, space)
+    stays = [{"object": "guest"}, {"object": "guest", "remove": True}] * 2
+    for record in stays:
+        for _ in range(1 if record.get("remove") else 5):
+            client.send_all(
+                [{"type": "label_objects", "space": space, "labels": {"p0": "ill"}}] * 40
+            )
+        client.upsert(space, [record])
+    replayed = []
+    history = client.history(space, "guest", progress=lambda _, done, total: replayed.append(done))
+    told = [(each["version"], each["event"]) for each in history["changes"]]
+    assert told == [(203, "joined"), (244, "left"), (445, "joined"), (486, "left")]
+    assert len(replayed) < 100
+
+
 def rows_of(copy):
     """By id. A number in a column of intervals is one with equal ends."""
     rows, decided = {}, {model: exporting.regions(copy, model).to_pylist() for model in copy.models}

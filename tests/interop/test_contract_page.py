@@ -51,7 +51,8 @@ def test_every_command_field_and_rejection_code_is_listed():
     for names, field, _ in table(PAGE, "`type`"):
         kinds = quoted_in(names) or kinds
         for kind in kinds:
-            listed.setdefault(kind, {})[quoted_in(field)[0]] = not field.startswith("[")
+            required = not field.startswith("[")
+            listed.setdefault(kind, {}).update(dict.fromkeys(quoted_in(field), required))
     models = [
         each for each in COMMAND.json_schema()["$defs"].values() if "space" in each["properties"]
     ]

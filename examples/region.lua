@@ -1,11 +1,12 @@
 -- Reads one object's region from Redis, and returns it with the space's version.
 --
 --     redis-cli -u "$ROUGHSTREAM_REDIS" --eval examples/region.lua '{roughstream:'{0..7}'}' \
---         , SPACE MODEL CLASS POSITION [NUMBERING]
+--         , SPACE MODEL CLASS POSITION [NUMBERING VERSION]
 --
 -- The keys are the partitions to look in. A script is atomic, so all that it reads is one version.
 local space, model, class, position = unpack(ARGV)
-local numbering = ARGV[5] or "0"
+-- The position is of this numbering, and was learnt at this version.
+local numbering, learnt = ARGV[5] or "0", tonumber(ARGV[6] or "1")
 
 local function percent_encoded(text)
   return (text:gsub("[^A-Za-z0-9._~-]", function(byte) return ("%%%02X"):format(byte:byte()) end))
@@ -17,6 +18,9 @@ for _, partition in ipairs(KEYS) do
     head = cjson.decode(head)
     if head.damaged then return redis.error_reply("DAMAGED this space's log cannot be replayed") end
     if head.structures == 0 then return redis.error_reply("EMPTY this space has no structures") end
+    if head.last_deleted >= learnt then
+      return redis.error_reply("DELETED the position is of an earlier space of this name")
+    end
     if head.numbering ~= tonumber(numbering) then
       return redis.error_reply("RENUMBERED look the position up again, with its numbering")
     end

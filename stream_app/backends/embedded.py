@@ -12,6 +12,7 @@ from stream_app.backends.sqlite.cache import SqliteCache
 from stream_app.backends.sqlite.database import Database
 from stream_app.backends.sqlite.log import SqliteLog
 from stream_app.backends.windows import windows
+from stream_app.errors import NotFound
 from stream_app.service.history.outcomes import outcomes_in
 from stream_app.service.ports import (
     BASES,
@@ -58,12 +59,14 @@ class Embedded:
         return self
 
     def require_rights(self) -> None:
-        """Whoever can open the file has them."""
+        """Whoever can open the file has them. In a mistyped folder, it must not seem to succeed."""
+        if not self._database.path.exists():
+            raise NotFound(f"there is nothing to compact: {self._database.path} does not exist")
 
     def order(self, partition: int, base: Address | None) -> int:
         with self._owning():
             self._catch_up()
-            self._index(forced=True)
+            self._index_or_rebuild(forced=True)
             if base:
                 self.log.set_root(self._archivist.rebased(self.log.root(0), base))
             return self.log.end(COMMANDS)
@@ -120,12 +123,15 @@ class Embedded:
         self._store.save(self._store.offset + len(batch.events))
         self.log.append(COMMANDS, records[: batch.consumed])
         self.log.append(EVENTS, batch.events)
+        self._index_or_rebuild(batch.ends_in_deletion, batch.consumed == len(records))
+        return outcomes_in(batch.events)
+
+    def _index_or_rebuild(self, forced: bool, at_rest: bool = False) -> None:
         try:
-            self._index(batch.ends_in_deletion, at_rest=batch.consumed == len(records))
+            self._index(forced, at_rest)
         except Stale:
             self._catch_up()
             self._index(forced=True)
-        return outcomes_in(batch.events)
 
     def _index(self, forced: bool = False, at_rest: bool = False) -> None:
         root = self.log.root(0)

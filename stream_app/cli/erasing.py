@@ -67,6 +67,7 @@ def compact(
         with working("Compacting") as progress:
             done = client.compact(keep, progress=progress)
     _print(done, "Deleted", everything, as_json)
+    notes(done["notes"], stderr=as_json)
     if done["held"]:
         notes([*done["held"], "To erase those too, run it again."], stderr=True)
         raise Exit(UNAVAILABLE)

@@ -118,11 +118,11 @@ class Client(Updating):
 
         It cannot be undone, and asks nobody. `dry_run` only says what would go.
         """
-        from stream_app.service import compaction
+        from stream_app.service.compaction import cutting, running
 
         if dry_run:
-            return compaction.preview(self._backend.log, seconds_in(keep))
-        return compaction.compact(self._backend, self._reader, seconds_in(keep), progress)
+            return cutting.preview(self._backend.log, seconds_in(keep))
+        return running.compact(self._backend, self._reader, seconds_in(keep), progress)
 
 
 connect = Client.connect

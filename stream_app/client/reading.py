@@ -145,7 +145,9 @@ class Reading:
         from stream_app.client import subscribing
 
         start = self._start(space, after)
-        return self._along(space, lambda trail: subscribing.events(trail, *start))
+        return subscribing.opened(
+            self._backend.log, space, lambda trail: subscribing.events(trail, *start)
+        )
 
     def follow(
         self, space: str, after: "When | Snapshot" = 0
@@ -157,7 +159,9 @@ class Reading:
         from stream_app.client import subscribing
 
         start = self._start(space, after)
-        return self._along(space, lambda trail: subscribing.versions(trail, *start))
+        return subscribing.opened(
+            self._backend.log, space, lambda trail: subscribing.versions(trail, *start)
+        )
 
     def audit(
         self,

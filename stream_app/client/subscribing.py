@@ -1,16 +1,25 @@
 """Where in the log a subscription starts."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from stream_app.client.subscription import Subscription
+from stream_app.client.subscription import Item, Subscription
 from stream_app.errors import Gone, quoted
-from stream_app.service.history.trail import Trail
-from stream_app.service.ports import Event
+from stream_app.service.history.trail import Trail, along
+from stream_app.service.ports import Event, Log
 
 if TYPE_CHECKING:
     from stream_app.contract.outcomes import Changed, Checkpoint
     from stream_app.service.read.snapshot import Snapshot
+
+
+def opened(
+    log: Log, space: str, start: Callable[[Trail], Subscription[Item]]
+) -> Subscription[Item]:
+    subscription = along(log, space, start)
+    subscription.again = partial(along, log, space, start)
+    return subscription
 
 
 def events(trail: Trail, after: int, snapshot: "Snapshot | None") -> Subscription[Event]:
@@ -20,7 +29,9 @@ def events(trail: Trail, after: int, snapshot: "Snapshot | None") -> Subscriptio
     is_there = not after or bool(trail.floor and trail.floor.version == after)
     tail = trail.tail(trail.start if is_there else trail.start_of(after))
     select = _published_after(0 if is_there else after)
-    return Subscription(trail.log, trail.space, tail, select, first)
+    subscription = Subscription(trail.log, trail.space, tail, select, first)
+    subscription.is_abridged = bool(after and is_there)
+    return subscription
 
 
 def versions(

@@ -33,6 +33,11 @@ class Subscription(Generic[Item]):
         self._partition = log.home(key_of(space))
         self._ready = deque(item for item in map(select, first) if item is not None)
         self._damage: DamagedLog | Gone | None = None
+        # Opens the same subscription afresh, which is right until it has given anything.
+        self.again: Callable[[], Subscription[Item]] | None = None
+        # Whether outcomes that changed nothing may have been deleted from its start.
+        self.is_abridged = False
+        self._has_given = bool(self._ready)
         # A cancelled `async for` leaves its thread running, perhaps into the next use.
         self._filling = threading.Lock()
 
@@ -71,6 +76,7 @@ class Subscription(Generic[Item]):
                 for entry in () if self._damage else self._entries(wait):
                     if (item := self._select(entry.outcome())) is not None:
                         self._ready.append(item)
+                        self._has_given = True
             except (DamagedLog, Gone) as damage:
                 self._damage = damage
             # What came before the damage is sound, so it is handed over first.
@@ -86,4 +92,9 @@ class Subscription(Generic[Item]):
             trail = Trail(self._log, self._space)
             if self._tail.offset >= trail.archive.cut:
                 raise
+            if self.again and not self._has_given:
+                fresh = self.again()
+                self._tail, self._select, self._ready = fresh._tail, fresh._select, fresh._ready
+                self._has_given = bool(self._ready)
+                return
             self._tail = trail.resumed(self._tail.offset)

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from stream_app.core.objects.population import Labels, Population
 from stream_app.core.settings import Settings
 from stream_app.core.state import State
 from stream_app.core.structure import Structure
-from stream_app.core.table.columns import Column, Place
+from stream_app.core.table.columns import CodedColumn, Column, Place
 from stream_app.core.track_record import TrackRecord
 
 # Empty positions times classes, and times structures with the room of the id counted as 16.
@@ -118,3 +119,31 @@ def tidied(state: State) -> State:
     content, population = Content.of(state), state.population
     is_sparse = 3 * population.vacant > population.count
     return (content.renumbered() if is_sparse else content).restored()
+
+
+def models_with_remains(state: State) -> list[str]:
+    """Those whose definitions name a class or a text value that no object has."""
+    classes, present = (
+        state.settings.class_names or state.population.classes,
+        state.population.selection(),
+    )
+
+    @cache
+    def texts_in(name: str) -> set[object]:
+        column = state.columns[name]
+        if isinstance(column, CodedColumn):
+            return set(column.taken(present).dictionary.others)
+        return set()
+
+    def has_remains(definition: Definition) -> bool:
+        promised = definition.learning.beta if definition.learning else None
+        named = [*definition.classes_with_betas(), *(definition.leads or ())]
+        named += promised if isinstance(promised, dict) else ()
+        return not set(named).issubset(classes) or any(
+            isinstance(value, str) and value not in texts_in(name)
+            for cuts in definition.structures or ()
+            for name, values in cuts.values.items()
+            for value in values
+        )
+
+    return [name for name, model in state.models.items() if has_remains(model.definition)]

@@ -274,6 +274,9 @@ class State:
         for name, columns in touched.items():
             self.structures[name].follow_afresh(move, columns, population)
         new_label = population.drop_empty_classes()
+        for model in self.models.values() if new_label is not None else ():
+            # A label that only removed objects had must not stay.
+            model.record = {c: each for c, each in model.record.items() if c in population.code_of}
         if population.classes != classes_before or new_label is not None:
             judged = list(self.structures)
             for structure in self.structures.values():

@@ -50,11 +50,13 @@ class Restoring(steps.RestoreSpace):
         return space
 
 
-def existing(last: VersionedSpace | None, name: str) -> VersionedSpace:
+def existing(last: VersionedSpace | None, command: Command) -> VersionedSpace:
     if last is None or last.is_deleted:
         gone = f", since version {last.version} deleted it" if last else ""
-        unknown = f"there is no space {quoted(name)}{gone}; send create_space first"
-        raise Refusal(Code.UNKNOWN_SPACE, unknown)
+        advice = "" if command.type == "delete_space" else "; send create_space first"
+        raise Refusal(
+            Code.UNKNOWN_SPACE, f"there is no space {quoted(command.space)}{gone}{advice}"
+        )
     return last
 
 
@@ -69,7 +71,7 @@ def step_for(
             return Restoring(command)
         settings = Settings(**{name: getattr(command, name) for name in Settings.model_fields})
         return steps.CreateSpace(settings, command.objects, command.decision)
-    state = existing(last, command.space).state
+    state = existing(last, command).state
     match command:
         case commands.AddStructure() | commands.ReplaceStructure():
             replacing = command.type == "replace_structure"
@@ -101,8 +103,6 @@ def columns_needed(space: VersionedSpace, command: Command) -> list[str] | None:
     # A learned model is counted afresh if one of its columns is overwritten or changes its form.
     if command.type == "add_structure" and not space.state.learned_from(command.columns):
         return list(command.columns)
-    if command.type == "make_checkpoint":
-        return list(space.state.readings) if command.tidy else []
     return [] if command.type in (*BEGINNINGS, "delete_space") else None
 
 

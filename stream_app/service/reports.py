@@ -128,3 +128,4 @@ class Compaction(TypedDict):
     spaces: list[Trimmed]
     events: int
     held: list[str]
+    notes: list[str]

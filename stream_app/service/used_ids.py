@@ -1,6 +1,7 @@
 """The command ids that a name has used. Only hashes are kept, as an id may name a person."""
 
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Use(NamedTuple):
 
 
 class UsedIds:
-    """Rows are only ever appended, and the last one for an id counts. `room` has some to spare."""
+    """Rows are only ever appended. `room` has some to spare."""
 
     def __init__(self, room: Rows | None = None, count: int | None = None) -> None:
         self.room: Rows = np.empty(0, _ROW) if room is None else room
@@ -51,25 +52,23 @@ class UsedIds:
         self.room = grown(self.room, self.count)
         self.room[start : self.count] = rows
 
-    def find(self, id: str, digest: str | None) -> Use | None:
-        if (row := self._row_of(_hashed(id))) is None:
-            return None
-        _, content, version = _LAYOUT.unpack(self.room[row].tobytes())
-        return Use(version, content == _hashed(digest))
+    def find(self, id: str, digest: str | None) -> list[Use]:
+        """The latest first. Each space that has had the name may have used it once."""
+        rows = (_LAYOUT.unpack(self.room[row].tobytes()) for row in self._rows_of(_hashed(id)))
+        return [Use(version, content == _hashed(digest)) for _, content, version in rows]
 
-    def _row_of(self, key: bytes) -> int | None:
+    def _rows_of(self, key: bytes) -> Iterator[int]:
         unsorted = self.count - len(self._order)
         if unsorted != len(self._unsorted) or unsorted > _FEW_UNSORTED + self.count // 8:
             self._order, self._unsorted = self.rows[:, 0].argsort(kind="stable"), {}
             self._sorted = self.rows[self._order, 0]
         if key in self._unsorted:
-            return self._unsorted[key]
+            yield self._unsorted[key]
         word = np.uint64(int.from_bytes(key[:8], "little"))
         place = int(self._sorted.searchsorted(word, "right"))
         while (place := place - 1) >= 0 and self._sorted[place] == word:
             if self.room[self._order[place], :2].tobytes() == key:
-                return int(self._order[place])
-        return None
+                yield int(self._order[place])
 
 
 def _hashed(text: str | None) -> bytes:

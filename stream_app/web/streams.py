@@ -108,8 +108,9 @@ class _Cursor:
     ) -> None:
         version, _, others = start.partition(".")
         self._version, self._others, self._form = int(version), 0, form
-        self._start = self._version, int(others or 0)
         self._subscription = client.events(space, after=self._version)
+        # The count no longer says which of the outcomes that are left the subscriber has had.
+        self._start = self._version, 0 if self._subscription.is_abridged else int(others or 0)
         self._past, self._is_current = self._subscription.drain(), False
 
     def next(self) -> list[ServerSentEvent]:

@@ -11,7 +11,7 @@ from stream_app import Refusal
 from stream_app.backends.kafka.marks import Mark
 from stream_app.contract import MESSAGE_BYTES
 from stream_app.contract.chunks import COUNT, INDEX, UPLOAD, Chunk, chunk_of, cut
-from stream_app.core.limits import LIMITS, LONGEST_NAME
+from stream_app.core.limits import LIMITS
 from stream_app.service.write.uploads import Uploads
 from tests.strategies import seeded
 
@@ -56,13 +56,16 @@ class Partition:
 
     def __init__(self, limits=FEW):
         self.uploads, self.limits, self.offset, self.outcomes = Uploads(), limits, 0, []
+        self.keys = []
 
     def take(self, space, number, total, size=1):
         self.uploads = Mark.read(Mark(1, uploads=self.uploads).message()).uploads
-        arrival = {"space": space, "bytes": size, "last": self.offset, "seen": 0.0, "origin": None}
+        arrival = {"bytes": size, "last": self.offset, "seen": 0.0, "origin": None}
+        self.keys.append(space)
         self.offset += 1
+        chunk = Chunk("u", number, total)
         try:
-            if offsets := self.uploads.take(arrival, Chunk("u", number, total), self.limits):
+            if offsets := self.uploads.take(space, arrival, chunk, self.limits):
                 self.outcomes.append((space, offsets))
         except Refusal as refusal:
             self.outcomes.append((space, refusal.code))
@@ -73,7 +76,7 @@ class Partition:
         return self.outcomes
 
     def _abandon(self, abandoned):
-        self.outcomes += [(upload["space"], "abandoned") for upload, _ in abandoned]
+        self.outcomes += [(self.keys[upload["last"]], "abandoned") for upload, _ in abandoned]
 
 
 @st.composite
@@ -131,10 +134,9 @@ def test_an_upload_is_given_its_time():
 
 def test_the_fullest_mark_fits_a_message():
     uploads, place = Uploads(), {"partition": 10**8, "offset": 10**18}
-    arrival = {"space": "\1" * LONGEST_NAME, "bytes": 1, "last": 10**18, "seen": 2e9}
-    arrival["id"] = "\1" * 100
+    arrival = {"bytes": 1, "last": 10**18, "seen": 2e9, "origin": place}
     for upload in range(2000):
-        uploads.take(arrival | {"origin": place}, Chunk(str(upload), 0, LIMITS.chunks), LIMITS)
+        uploads.take("s", arrival, Chunk(str(upload), 0, LIMITS.chunks), LIMITS)
         list(uploads.crowded_out(LIMITS))
     for upload in uploads.open.values():
         upload["offsets"] = [10**18] * LIMITS.chunks

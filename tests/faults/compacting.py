@@ -7,15 +7,15 @@ from stream_app import Client
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.pruning import KafkaPruner
 from stream_app.errors import Unavailable
-from stream_app.service import compaction
+from stream_app.service.compaction import running
 
 # Each is a function, and which of its calls. The first four deletions only try the rights.
 _STEPS = {
     "the first order": (KafkaPruner, "order", 1),
-    "the whole sets": (compaction, "_publish_whole_sets", 1),
+    "the whole sets": (running, "_publish_whole_sets", 1),
     "one base": (KafkaPruner, "append_base", 1),
-    "every audit": (compaction, "_first_needed", 1),
-    "one partition's new base": (compaction, "_rebase", 1),
+    "every audit": (running, "_first_needed", 1),
+    "one partition's new base": (running, "_rebase", 1),
     "one topic's deletion": (KafkaLog, "delete_before", 5),
     "one partition's deletions": (KafkaLog, "delete_before", 8),
 }

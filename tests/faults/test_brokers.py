@@ -46,7 +46,7 @@ def test_doctor_fails_on_one_replica_among_several_brokers(cluster):
     settings = cluster.environment | {"ROUGHSTREAM_PREFIX": "single"}
     with opened(cluster, prefix="single", replication=1, timeout=60) as connection:
         assert KafkaLog(connection).partitions
-    eventually(lambda: " ".join(complaints(settings)).count("one replica among 3 brokers") == 3)
+    eventually(lambda: " ".join(complaints(settings)).count("one replica among 3 brokers") == 5)
 
 
 def test_a_broker_that_is_down_and_unlisted_still_gets_its_replicas(cluster):

@@ -32,6 +32,8 @@ def test_the_reads_give_what_is_shown(environment, wire, client):
         "objects": 3,
         "structures": 1,
         "numbered": 0,
+        "numbering": 0,
+        "last_deleted": 0,
         "classes": ["ill", "well"],
         "sizes": {"optimistic": [[2, 1], [2, 1], [2, 1]]},
     }

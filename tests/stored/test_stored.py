@@ -119,6 +119,17 @@ def test_the_sqlite_file(folder, tmp_path):
         require_whole(client, folder, tmp_path)
 
 
+def test_a_compaction_can_be_the_first_use(folder, tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(read(folder, FILE_NAME))
+    with connected({"ROUGHSTREAM_DATA": str(tmp_path)}) as client:
+        client.compact(0)
+        for space, states in orjson.loads(read(folder, "expected.json")).items():
+            assert covers(client.snapshot(space, len(states)).to_dict(), states[-1])
+            client.export_log(space, tmp_path / "log")
+            copy, version = client.import_log(tmp_path / "log", f"copy of {space}")
+            require_to_go_on(client, copy, version)
+
+
 def test_the_exported_logs(folder, client, tmp_path):
     for log in folder.glob("*.jsonl"):
         client.import_log(log)

@@ -55,6 +55,7 @@ def history(trail: Trail, object: str | int, since: int | None, progress: Progre
             break
     if not watcher.episodes:
         within = "" if since == 1 else f" since version {since}"
+        within += ", the oldest that is left" * (1 < since == versions[0])
         raise NotFound(f"{quoted(trail.space)} has had no object {quoted(id)}{within}")
     return History(
         space=trail.space, object=id, since=since, version=versions[-1], changes=watcher.episodes

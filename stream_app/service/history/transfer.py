@@ -138,6 +138,8 @@ def _check(trail: Trail, path: Path, progress: Progress) -> _Standing:
         if earlier := next(present, None):
             if _digest_of(earlier.fields) != _digest_of(fields):
                 other = f"{taken}, with another version {earlier.number}"
+                if earlier.fields["type"] == "restore_space":
+                    other = f"{taken}, which begins at a checkpoint that the file does not have"
                 raise Refusal(Code.SPACE_EXISTS, f"{other}; import under another name")
             done, later = number, earlier.number - number
         progress("Checking", len(measures), total)

@@ -20,17 +20,18 @@ def original_version(
     last: VersionedSpace | None, command: Command, digest: str | None, is_imported: bool
 ) -> int | None:
     """The version that this command made before, if it is a retry. `last` may be deleted."""
-    if last is None or command.id is None or not (use := last.used_ids.find(command.id, digest)):
+    if last is None or command.id is None:
         return None
-    made = f"the id {quoted(command.id)} made version {use.version}"
-    if use.version > last.last_deleted and not use.has_same_content:
-        taken = f"{made} with other content"
-        raise Refusal(Code.ID_CONFLICT, f"{taken}; give a new command a new id")
-    if use.version > last.last_deleted or (use.has_same_content and command.type == "delete_space"):
-        return use.version
-    if use.has_same_content and not is_imported:
-        gone = f"{made} of a space that has been deleted"
-        raise Refusal(Code.SPACE_DELETED, f"{gone}; if it is for a new one, give it a new id")
+    for version, is_the_same in last.used_ids.find(command.id, digest):
+        made = f"the id {quoted(command.id)} made version {version}"
+        if version > last.last_deleted and not is_the_same:
+            taken = f"{made} with other content"
+            raise Refusal(Code.ID_CONFLICT, f"{taken}; give a new command a new id")
+        if version > last.last_deleted or (is_the_same and command.type == "delete_space"):
+            return version
+        if is_the_same and not is_imported:
+            gone = f"{made} of a space that has been deleted"
+            raise Refusal(Code.SPACE_DELETED, f"{gone}; if it is for a new one, give it a new id")
     return None
 
 

@@ -47,9 +47,8 @@ class Executor:
             needed = f"it must be the space's name, {quoted(command.space)}, in UTF-8"
             raise Refusal(Code.WRONG_KEY, f"the message has {given}; {needed}")
         if command.type == "make_checkpoint":
-            space = existing(last, keyed_as)
-            require_memory(2 * self._store.stored_bytes(space) * command.tidy, limits)
-            return "checkpoint", self._checkpoint(space, command, subject)
+            space = existing(last, command)
+            return "checkpoint", self._checkpoint(space, command, subject, limits)
         if command.time is not None and is_imported:
             subject.time = max(command.time, latest)
         # However large a space is, it can be deleted.
@@ -96,12 +95,15 @@ class Executor:
             return "changed", messages
 
     def _checkpoint(
-        self, space: VersionedSpace, command: MakeCheckpoint, subject: Subject
+        self, space: VersionedSpace, command: MakeCheckpoint, subject: Subject, limits: Limits
     ) -> list[Message]:
+        """A space that is too large to tidy must not keep the others from being compacted."""
         require_version(space, command)
         with undoing(subject):
-            self._store.fetch_for(space, command)
-            previous = self._tidy(space) if command.tidy else None
+            previous = None
+            if command.tidy and 2 * self._store.stored_bytes(space) <= limits.memory_bytes:
+                self._store.fetch(space, list(space.state.readings))
+                previous = self._tidy(space)
             return self._announce.checkpoint(subject, space, previous)
 
     def _tidy(self, space: VersionedSpace) -> Positions | None:

@@ -47,15 +47,13 @@ class Intake:
             return record.value
         subject.upload = chunk.upload
         arrival = Upload(
-            id=chunk.upload,
-            space=subject.space or "",
             offsets=[],
             bytes=len(record.value),
             last=record.offset,
             seen=time.time(),
             origin=subject.origin,
         )
-        offsets = batch.uploads.take(arrival, chunk, limits, verdict)
+        offsets = batch.uploads.take(subject.space or "", arrival, chunk, limits, verdict)
         self.finder.keep(record)
         if offsets is None:
             return None

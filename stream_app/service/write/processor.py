@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 
 from stream_app.contract import IMPORTED
+from stream_app.contract.chunks import chunk_of
 from stream_app.core.limits import Limits
-from stream_app.errors import Code, DamagedLog, Refusal
+from stream_app.errors import Code, DamagedLog, Refusal, Unavailable
 from stream_app.service.cache.layout import SetAside
 from stream_app.service.cache.store import Store
 from stream_app.service.history.commands import origin_of
@@ -138,7 +139,10 @@ class Processor:
     def _abandon(self, abandoned: Iterable[Abandoned], batch: Batch) -> None:
         for upload, reason in abandoned:
             place = self._store.partition, upload["last"], upload["origin"]
-            subject = Subject(*place, upload["space"] or None, upload=upload["id"])
+            record = self._intake.finder.at(self._store.partition, upload["last"])
+            if record is None or (chunk := chunk_of(record.headers)) is None:
+                raise Unavailable("the log did not return the last chunk of a command")
+            subject = Subject(*place, space_named(record.key), upload=chunk.upload)
             self._reject(subject, Code.ABANDONED, reason, batch)
 
     def _reject(self, subject: Subject, code: Code, message: str, batch: Batch) -> None:

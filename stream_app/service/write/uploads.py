@@ -17,10 +17,11 @@ _ANSWERS_REMEMBERED, _REMEMBERED_SECONDS = 1024, 3600
 
 
 class Upload(TypedDict):
-    """`offsets` goes by index. `last` is the latest chunk's offset, and `seen` its time."""
+    """`offsets` goes by index. `last` is the latest chunk's offset, and `seen` its time.
 
-    id: str
-    space: str
+    Its id and its key stay in the chunks, as no compaction erases what a mark has held.
+    """
+
     offsets: list[int | None]
     bytes: int
     last: int
@@ -54,13 +55,18 @@ class Uploads:
         return Uploads(deepcopy(self.open), dict(self.answered))
 
     def take(
-        self, arrival: Upload, chunk: Chunk, limits: Limits, verdict: Rejection | None = None
+        self,
+        space: str,
+        arrival: Upload,
+        chunk: Chunk,
+        limits: Limits,
+        verdict: Rejection | None = None,
     ) -> list[int] | None:
         """Note a chunk, described as an upload of its own. If it is the last, give all offsets.
 
         A `verdict` on the chunk refuses the whole command.
         """
-        name = xxh3_64_hexdigest(f"{chunk.upload}\xff{arrival['space']}".encode())
+        name = xxh3_64_hexdigest(f"{chunk.upload}\xff{space}".encode())
         if answered := self.answered.get(name):
             if chunk.number or not answered["begun"]:
                 self.answered[name] = {**answered, "begun": answered["begun"] or not chunk.number}

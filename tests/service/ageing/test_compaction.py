@@ -2,17 +2,19 @@
 
 import json
 import time
+from dataclasses import replace
 from datetime import timedelta
 from random import Random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from scripts.servers import Worker
-from stream_app import BadInput, DamagedLog, Gone, NotFound, Unavailable
-from stream_app.service import compaction
+from stream_app import BadInput, Client, DamagedLog, Gone, NotFound, Unavailable
+from stream_app.service.compaction import running
 from tests.folding import FoldedSets
 from tests.operations.operating import Stranger, complaints, connected, creation, eventually
 from tests.sampling import quick_only
@@ -91,6 +93,7 @@ def test_nothing_is_left_of_an_object_that_is_removed(client, space):
     unused = pa.DictionaryArray.from_arrays([0] * 8, ["Oslo", "Zelda-unused"])
     client.add(space, "town", unused)
     record = {"object": "Zelda-Q", "values": {"town": "Zeldatown"}, "label": "Zelda-class"}
+    client.upsert(space, [{"object": "Zelda-Q"}])
     client.upsert(space, [record], id="zelda-command")
     client.send_all([{"type": "label_objects", "space": space, "labels": {"p0": "ill"}}] * 40)
     client.send({"type": "upsert", "space": space, "records": [record | {"typo": 1}]})
@@ -111,6 +114,13 @@ def test_nothing_is_left_of_an_object_that_is_removed(client, space):
             producer.produce(topic, json.dumps(record), space, partition)
         producer.flush(60)
         producer.abort_transaction(60)
+        stranger = Stranger(client, "Zelda-key")
+        for index in "01":
+            stranger.send(
+                b"?", headers={"rs-upload": "Zelda-Q", "rs-index": index, "rs-count": "2"}
+            )
+            stranger.flush()
+            client.compact("1d")
         assert places_with(client, *secrets) >= {"commands", "events", "bases"}
     assert places_with(client, *secrets)
     client.send({"type": "upsert", "space": "Zelda-key", "records": [record | {"typo": 1}]})
@@ -121,6 +131,38 @@ def test_nothing_is_left_of_an_object_that_is_removed(client, space):
     assert client.upsert(space, [record], id="zelda-command").type == "duplicate"
     with pytest.raises(NotFound, match="has had no object"):
         client.history(space, "Zelda-Q")
+
+
+@embedded_only
+def test_it_names_a_model_that_still_knows_an_erased_value(client, space):
+    ward(client, space)
+    cuts = [{"values": {"fever": ["high"]}}]
+    client.put_model(space, "learned", structures=cuts, leads={"well": {"lower": 1, "upper": 0}})
+    client.put_model(space, "own", kind="optimistic", beta={"ill": 0})
+    assert client.compact(0)["notes"] == []
+    client.remove_objects(space, ["p1", "p3", "p5", "p7"])
+    assert [note.split()[2] for note in client.compact(0)["notes"]] == ["learned", "own"]
+
+
+@embedded_only
+def test_it_needs_data_and_mends_the_cache_itself(client, space):
+    with pytest.raises(NotFound, match="nothing to compact"):
+        client.compact(0)
+    ward(client, space)
+    Tampering(client, space).alter("structures", "fever", None)
+    with Client(client.deployment) as other, pytest.raises(DamagedLog, match="lost or altered"):
+        other.compact(0)
+    assert client.compact(0)["spaces"] == [{"space": space, "versions": 1, "oldest": 2}]
+
+
+@embedded_only
+def test_a_space_too_wide_to_tidy_stops_no_compaction(client, space):
+    client.create(space, [0, 1] * 25_000, 0.1)
+    for name in "ab":
+        client.add(space, name, np.arange(50_000) / 7, {"kind": "bins", "count": 2})
+    with Client(replace(client.deployment, command_memory_mb=1)) as small:
+        small.compact(0)
+    assert client.versions(space) == range(3, 4)
 
 
 def test_an_earlier_base_goes_when_its_time_is_up(client, space):
@@ -169,11 +211,16 @@ def test_a_subscriber_goes_on_unless_it_has_missed_a_version(client, space):
     behind, snapshot = client.follow(space, client.snapshot(space)), client.snapshot(space)
     client.label_objects(space, {"p0": "ill"})
     current, latest = client.follow(space, client.snapshot(space)), client.snapshot(space)
+    by_number, from_the_start = client.follow(space, 3), client.follow(space)
     ward(client, f"{space}-other")
     client.send({"type": "remove_structure", "space": space, "name": "none"})
     client.compact(0)
     client.label_objects(space, {"p0": "well"})
-    for subscription in (current, client.follow(space, latest)):
+    assert [(each.type, each.version) for each in from_the_start.drain()] == [
+        ("checkpoint", 3),
+        ("changed", 4),
+    ]
+    for subscription in (current, by_number, client.follow(space, latest)):
         assert [each.version for each in subscription.drain()] == [4]
     for read in (behind.poll, behind.poll, lambda: client.events(space, snapshot)):
         with pytest.raises(Gone, match="before they were read, and the oldest is 3"):
@@ -188,7 +235,13 @@ def test_the_chunks_of_an_unanswered_command_stay_and_that_is_said(client, space
     away = 1 - stranger.partition
     stranger.send(command[:20], headers=chunk | {"rs-index": "0"}, partition=away)
     stranger.flush()
-    assert len(client.compact(0)["held"]) >= 1
+    assert client.compact(0)["held"]
+    assert client.compact("1d")["held"] == []
+    stranger.send(b"?", key=None, partition=away)
+    stranger.send(b"?", key=None)
+    stranger.flush()
+    client.compact("1d")
+    assert compact_before(client, a_moment())["held"]
     stranger = Stranger(client, space)
     stranger.send(command[20:], headers=chunk | {"rs-index": "1"}, partition=away)
     assert stranger.codes(1) == ["changed"]
@@ -209,7 +262,7 @@ def test_a_pointer_to_what_is_deleted_is_only_rejected(client, space):
 
 def test_of_two_compactions_at_once_the_later_gives_way(client, space, monkeypatch):
     ward(client, space)
-    original = compaction._first_needed
+    original = running._first_needed
 
     def overtaken(*arguments):
         monkeypatch.undo()
@@ -218,7 +271,7 @@ def test_of_two_compactions_at_once_the_later_gives_way(client, space, monkeypat
         client.compact(0)
         return needed
 
-    monkeypatch.setattr(compaction, "_first_needed", overtaken)
+    monkeypatch.setattr(running, "_first_needed", overtaken)
     with pytest.raises(Unavailable, match="another compaction"):
         client.compact(0)
     assert client.audit(space, repair=True)["oldest"] == 3

@@ -117,3 +117,11 @@ def test_a_backup_returns_under_its_name_with_later_versions(client, space, tmp_
     client.export_log(space, tmp_path / "later")
     assert client.import_log(tmp_path / "later", f"{space}-copy") == (f"{space}-copy", version)
     assert client.audit(f"{space}-copy", repair=True)["oldest"] == 5
+
+
+def test_a_retry_is_known_whatever_later_spaces_did_with_its_id(client, space):
+    for label in ("first", "second"):
+        client.create(space, [label], 0, id="creation")
+        client.delete(space)
+    with pytest.raises(Refusal, match="made version 1 of a space that has been deleted"):
+        client.create(space, ["first"], 0, id="creation")

@@ -125,6 +125,21 @@ def test_programs_that_know_no_renumbering_fail_and_the_examples_go_on(client, s
     asked = *script, tag, ",", space, "optimistic", "well"
     assert run({}, *asked, 4).startswith("RENUMBERED")
     assert run({}, *asked, 1, 3).split() == ["accept", "4"]
+    client.create(f"{space}-again", [1], 0)
+    client.delete(f"{space}-again")
+    client.create(f"{space}-again", [1], 0)
+    home = client.add(f"{space}-again", "a", [1]).cause.partition
+    client.spaces()
+    asked = (
+        *script,
+        f"{{{client.deployment.prefix}:{home}}}",
+        ",",
+        f"{space}-again",
+        "optimistic",
+        1,
+    )
+    assert run({}, *asked, 0).startswith("DELETED")
+    assert run({}, *asked, 0, 0, 3).split() == ["accept", "4"]
 
     java = ["java", "-XX:TieredStopAtLevel=1", "-cp", example_classpath()]
     programs = {

@@ -1,4 +1,4 @@
-"""Deletes old history, and nothing else. It can be killed at any step, and run again.
+"""A compaction deletes old history, and nothing else.
 
 1. Have the owners answer and index all that has been sent.
 2. Cut each partition's events at the first one that is young enough.
@@ -7,21 +7,19 @@
 5. Have each owner take those checkpoints as its base. Reads now begin there.
 6. Delete what lies before the cuts, but for commands that something still needs.
 
-Until step 5 it has only added to the log.
+Until step 5 it has only added to the log. It can be killed at any step, and run again.
 """
 
-import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 
 import orjson
 
-from stream_app.contract import spelled_time
+from stream_app.core.content import models_with_remains
 from stream_app.errors import Code, DamagedLog, NotFound, Refusal, Unavailable, quoted
 from stream_app.service.audit.comparing import audit
+from stream_app.service.compaction.cutting import Cut, instant_before, report
 from stream_app.service.history import past
 from stream_app.service.history.archive import Archive, as_json, stored
 from stream_app.service.history.archivist import save
@@ -40,28 +38,9 @@ from stream_app.service.ports import (
     Truncated,
 )
 from stream_app.service.read.reader import Reader
-from stream_app.service.reports import Compaction, Trimmed
+from stream_app.service.reports import Compaction
 
 _OVERTAKEN = "another compaction ran at the same time, so this one gave way; run it again"
-
-
-@dataclass
-class _Cut:
-    """The `outcomes` below `offset` go. The rest is by space, of those alone."""
-
-    archive: Archive
-    offset: int
-    outcomes: int = 0
-    versions: Counter[str] = field(default_factory=Counter)
-    last_version: dict[str, int | None] = field(default_factory=dict)
-    last_events: dict[str, int] = field(default_factory=dict)
-
-
-def preview(log: Log, keep: float) -> Compaction:
-    """`keep` is in seconds."""
-    before, archives = time.time() - keep, map(partial(Archive, log), range(log.partitions))
-    cuts = [_cut(each, log.committed(each.partition), keep and before) for each in archives]
-    return _report(before, cuts, [])
 
 
 def compact(backend: Backend, reader: Reader, keep: float, progress: Progress) -> Compaction:
@@ -72,7 +51,7 @@ def compact(backend: Backend, reader: Reader, keep: float, progress: Progress) -
 
 
 def _compact(backend: Backend, reader: Reader, keep: float, progress: Progress) -> Compaction:
-    log, pruner, before = backend.log, backend.pruner(), time.time() - keep
+    log, pruner, before = backend.log, backend.pruner(), instant_before(keep)
     partitions = range(log.partitions)
     pruner.require_rights()
     # The first round forwards commands to their homes, and the second follows them there.
@@ -80,12 +59,15 @@ def _compact(backend: Backend, reader: Reader, keep: float, progress: Progress) 
     for partition in partitions:
         pruner.order(partition, None)
     archives = [Archive(log, partition) for partition in partitions]
-    cuts = [_cut(each, each.root.indexed, keep and before) for each in archives]
+    cuts = [Cut.of(each, each.root.indexed, before if keep else None) for each in archives]
     _publish_whole_sets(backend, reader)
     moved = [cut for cut in cuts if cut.offset > cut.archive.cut or not keep]
     starts = {cut.archive.partition: pruner.base_end(cut.archive.partition) for cut in moved}
-    bases = [dict(_verified(backend, reader, cut, progress)) for cut in moved]
-    needed = _first_needed(log, pruner, cuts)
+    done = report(before, cuts)
+    bases = [dict(_verified(backend, reader, cut, progress, done["notes"])) for cut in moved]
+    # Read first, so that a command that is answered or forwarded meanwhile is seen at least once.
+    waiting = [pruner.unanswered(partition) for partition in partitions]
+    needed = _first_needed(log, pruner, cuts, waiting)
     for cut, spaces in zip(moved, bases, strict=True):
         partition = cut.archive.partition
         _rebase(pruner, cut, spaces, needed[partition], starts[partition])
@@ -95,44 +77,13 @@ def _compact(backend: Backend, reader: Reader, keep: float, progress: Progress) 
         allowed = log.root(partition).starts
         erased[partition] = allowed | {COMMANDS: min(allowed[COMMANDS], needed[partition])}
     pruner.erase(erased)
-    held = [
+    done["held"] = [
         f"Partition {partition} keeps its commands from offset {needed[partition]} on, since one "
         "of them is not yet answered, or was answered only just now."
-        for partition in partitions
-        if not keep and needed[partition] < sent[partition]
+        for partition, cut in enumerate(cuts)
+        if waiting[partition] < cut.last_cause or (not keep and needed[partition] < sent[partition])
     ]
-    return _report(before, cuts, held)
-
-
-def _cut(archive: Archive, end: int, before: float) -> _Cut:
-    """`before` is 0 for everything. An event without a time goes only with a later one."""
-    limit = spelled_time(max(before, 0)) if before else None
-    cut, waiting = _Cut(archive, archive.cut), []
-    for entry in Tail(archive.log, archive.partition, archive.cut).until(end):
-        head = entry.parts[0]
-        if limit and str(head.get("time", "")) > limit:
-            break
-        waiting.append(
-            (entry.key, entry.offset, head.get("type"), head.get("version"), head.get("deleted"))
-        )
-        if limit and "time" not in head:
-            continue
-        cut.offset, cut.outcomes = entry.next, cut.outcomes + len(waiting)
-        for key, offset, kind, version, is_deletion in waiting:
-            name = (key or b"").decode(errors="replace")
-            if kind == "changed":
-                cut.versions[name] += 1
-                cut.last_version[name] = None if is_deletion else version
-            if kind == "changed" or (kind == "checkpoint" and _renumbers(entry.parts[0])):
-                cut.last_events[name] = offset
-        waiting.clear()
-    if not limit:
-        cut.offset = max(cut.offset, end)
-    return cut
-
-
-def _renumbers(head: dict[str, list[dict[str, object]]]) -> bool:
-    return any("previous" in each for each in head.get("objects_added", ()))
+    return done
 
 
 def _publish_whole_sets(backend: Backend, reader: Reader) -> None:
@@ -150,7 +101,7 @@ def _publish_whole_sets(backend: Backend, reader: Reader) -> None:
 
 
 def _verified(
-    backend: Backend, reader: Reader, cut: _Cut, progress: Progress
+    backend: Backend, reader: Reader, cut: Cut, progress: Progress, notes: list[str]
 ) -> Iterator[tuple[str, Saved]]:
     """Of a space that was deleted after the cut, only what the deletion left is kept."""
     append = partial(backend.pruner().append_base, cut.archive.partition)
@@ -160,24 +111,26 @@ def _verified(
         if (space := past.space_before(trail, end)) is None:
             continue
         saved = save(space, end, BASES, append)
+        notes += (
+            f"The model {model} of {quoted(name)} names classes or values that no object has. "
+            "To erase those too, learn it or put it anew, and compact again."
+            for model in models_with_remains(space.state)
+        )
         del space
 
-        def report(stage: str, done: int, total: int, name: str = name) -> None:
+        def tell(stage: str, done: int, total: int, name: str = name) -> None:
             progress(f"Verifying {quoted(name, 30)}", done, total)
 
         with suppress(NotFound):
-            if difference := audit(backend, reader, name, False, False, report, saved)[
-                "difference"
-            ]:
+            if difference := audit(backend, reader, name, False, False, tell, saved)["difference"]:
                 failed = f"Nothing was deleted, since the audit of {quoted(name)} fails"
                 raise DamagedLog(f"{failed}: {difference['message']}")
         yield name, saved
 
 
-def _first_needed(log: Log, pruner: Pruner, cuts: list[_Cut]) -> list[int]:
+def _first_needed(log: Log, pruner: Pruner, cuts: list[Cut], waiting: list[int]) -> list[int]:
     """By partition, the first command that waits, has an event that stays, or is pointed to."""
-    # In this order, a command that is answered or forwarded meanwhile is seen at least once.
-    own = [pruner.unanswered(partition) for partition in range(len(cuts))]
+    own = list(waiting)
     for partition, cut in enumerate(cuts):
         for entry in Tail(log, partition, cut.offset).until(log.written(partition)):
             match entry.parts[0]:
@@ -191,7 +144,7 @@ def _first_needed(log: Log, pruner: Pruner, cuts: list[_Cut]) -> list[int]:
     return [max(0, each) for each in needed]
 
 
-def _rebase(pruner: Pruner, cut: _Cut, spaces: dict[str, Saved], commands: int, bases: int) -> None:
+def _rebase(pruner: Pruner, cut: Cut, spaces: dict[str, Saved], commands: int, bases: int) -> None:
     archive, partition = cut.archive, cut.archive.partition
     starts = {EVENTS: cut.offset, COMMANDS: max(commands, archive.root.starts[COMMANDS])}
     known = archive.base.last_events | cut.last_events
@@ -201,19 +154,3 @@ def _rebase(pruner: Pruner, cut: _Cut, spaces: dict[str, Saved], commands: int, 
     pruner.order(partition, address)
     if archive.log.root(partition).base != address:
         raise Unavailable(_OVERTAKEN)
-
-
-def _report(before: float, cuts: list[_Cut], held: list[str]) -> Compaction:
-    """The last version before a cut can still be read, and takes the place of an earlier base."""
-    spaces = []
-    for cut in cuts:
-        for name, versions in cut.versions.items():
-            base, oldest = cut.archive.base.spaces.get(name), cut.last_version[name]
-            versions += bool(base and not base.is_deleted) - (oldest is not None)
-            spaces.append(Trimmed(space=name, versions=versions, oldest=oldest))
-    return Compaction(
-        before=spelled_time(max(before, 0)),
-        spaces=sorted(spaces, key=lambda each: each["space"]),
-        events=sum(cut.outcomes for cut in cuts),
-        held=held,
-    )

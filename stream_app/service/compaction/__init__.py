@@ -1,0 +1,1 @@
+"""Deletes old history: `cutting` says how much, and `running` does it."""

@@ -51,6 +51,17 @@ def test_a_stream_resumes_after_any_event_in_both_modes(start_site, client, spac
         assert [event["id"] for event in past(events)] == ids[2:]
 
 
+def test_a_resumed_stream_skips_nothing_for_outcomes_that_were_compacted_away(site):
+    client, wrong = site.client, {"type": "remove_structure", "space": "s", "name": "no"}
+    client.create("s", [1, 2], 0)
+    client.send_all([wrong, wrong])
+    client.compact("0")
+    missed = client.send(wrong | {"id": "missed"})
+    with subscribed(site, "s/events", **{"Last-Event-ID": "1.2"}) as events:
+        whole, after = (event["data"] for event in past(events))
+    assert (whole["type"], after) == ("checkpoint", missed)
+
+
 @pytest.mark.parametrize("encoding", ["ids", "roaring"])
 def test_the_feed_has_counts_in_place_of_lists(site, encoding):
     size = 120_000  # Enough for an id list to come in several pieces.

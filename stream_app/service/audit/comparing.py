@@ -1,6 +1,7 @@
 """Replays a space through NACA, and holds the published events and the cache against it."""
 
 import time
+from typing import NamedTuple
 
 from stream_app.errors import DamagedLog, NotFound
 from stream_app.service.audit import differences
@@ -15,6 +16,12 @@ from stream_app.service.read.snapshot import Snapshot
 from stream_app.service.reports import Audit, Difference
 
 
+class Comparison(NamedTuple):
+    replay: Replay
+    version: int
+    difference: Difference | None
+
+
 def audit(
     backend: Backend,
     reader: Reader,
@@ -22,15 +29,42 @@ def audit(
     every_version: bool,
     repair: bool,
     progress: Progress,
-    proposed: Saved | None = None,
 ) -> Audit:
-    """The cached version is fixed first, and the replay stops there, so writers may go on."""
-    log, started = backend.log, time.monotonic()
-    partition = log.home(key_of(space))
+    """It also reports, once, the harm to the cache that a rebuild has mended since."""
+    started = time.monotonic()
     if repair:
         reader.rebuild(space)
+    replay, version, difference = compared(backend, reader, space, every_version, progress)
+    rebuilds = incidents.report(backend.cache, backend.log.home(key_of(space)), space)
+    own = [incidents.describe(each) for each in rebuilds if each["space"] == space]
+    if own and not (difference or repair):
+        mended = f"{'; '.join(own)}. It was rebuilt from the log, and is right again"
+        difference = differences.difference("cache", replay.version, mended)
+    return Audit(
+        space=space,
+        oldest=replay.oldest,
+        checkpoints=replay.checkpoints,
+        version=version,
+        passed=difference is None,
+        every_version=every_version,
+        seconds=round(time.monotonic() - started, 3),
+        difference=difference,
+        rebuilds=rebuilds,
+    )
 
-    def compare(trail: Trail) -> tuple[Replay, int, Difference | None]:
+
+def compared(
+    backend: Backend,
+    reader: Reader,
+    space: str,
+    every_version: bool,
+    progress: Progress,
+    proposed: Saved | None = None,
+) -> Comparison:
+    """The cached version is fixed first, and the replay stops there, so writers may go on."""
+    log = backend.log
+
+    def compare(trail: Trail) -> Comparison:
         cache, damage = None, None
         try:
             cache = _cached(backend, reader, trail)
@@ -49,25 +83,9 @@ def audit(
             difference = replay.run(every_version=True)
         if damage and not difference:
             difference = differences.difference("cache", replay.version, str(damage))
-        return replay, cache[0].version if cache else replay.version, difference
+        return Comparison(replay, cache[0].version if cache else replay.version, difference)
 
-    replay, version, difference = along(log, space, compare)
-    rebuilds = incidents.report(backend.cache, partition, space)
-    own = [incidents.describe(each) for each in rebuilds if each["space"] == space]
-    if own and not (difference or repair):
-        mended = f"{'; '.join(own)}. It was rebuilt from the log, and is right again"
-        difference = differences.difference("cache", replay.version, mended)
-    return Audit(
-        space=space,
-        oldest=replay.oldest,
-        checkpoints=replay.checkpoints,
-        version=version,
-        passed=difference is None,
-        every_version=every_version,
-        seconds=round(time.monotonic() - started, 3),
-        difference=difference,
-        rebuilds=rebuilds,
-    )
+    return along(log, space, compare)
 
 
 def _cached(backend: Backend, reader: Reader, trail: Trail) -> tuple[Snapshot, Stored]:

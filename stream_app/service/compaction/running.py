@@ -18,7 +18,7 @@ import orjson
 
 from stream_app.core.content import models_with_remains
 from stream_app.errors import Code, DamagedLog, NotFound, Refusal, Unavailable, quoted
-from stream_app.service.audit.comparing import audit
+from stream_app.service.audit.comparing import compared
 from stream_app.service.compaction.cutting import Cut, instant_before, report
 from stream_app.service.history import past
 from stream_app.service.history.archive import Archive, as_json, stored
@@ -122,7 +122,7 @@ def _verified(
             progress(f"Verifying {quoted(name, 30)}", done, total)
 
         with suppress(NotFound):
-            if difference := audit(backend, reader, name, False, False, tell, saved)["difference"]:
+            if difference := compared(backend, reader, name, False, tell, saved).difference:
                 failed = f"Nothing was deleted, since the audit of {quoted(name)} fails"
                 raise DamagedLog(f"{failed}: {difference['message']}")
         yield name, saved

@@ -277,6 +277,15 @@ def test_of_two_compactions_at_once_the_later_gives_way(client, space, monkeypat
     assert client.audit(space, repair=True)["oldest"] == 3
 
 
+@embedded_only
+def test_mended_harm_to_the_cache_stops_nothing_and_is_left_for_the_auditor(client, space):
+    ward(client, space)
+    Tampering(client, space).lose_section("sizes")
+    client.summary(space)
+    assert client.compact(0)["spaces"] == [{"space": space, "versions": 1, "oldest": 2}]
+    assert [each["section"] for each in client.audit(space)["rebuilds"]] == ["sizes"]
+
+
 def test_a_damaged_space_stops_it_until_it_is_deleted(client, space):
     ward(client, space)
     event = client.label_objects(space, {"p0": "ill"}).model_dump()

@@ -140,7 +140,13 @@ def _binary_messages() -> dict[str, Json]:
         "forward": {
             "summary": "Written only by workers: points to a command that landed away from home.",
             "contentType": "application/octet-stream",
-            "headers": _headers({"rs-origin": _text("[0-9]+:[0-9]+", "Its partition and offset.")}),
+            "headers": _headers(
+                {
+                    "rs-origin": _text("[0-9]+:[0-9]+", "Its partition and offset."),
+                    "rs-seen": _text("", "The worker has read it there."),
+                },
+                ("rs-seen",),
+            ),
             "payload": _BYTES | {"maxLength": 0},
         },
     }

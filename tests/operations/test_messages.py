@@ -7,9 +7,13 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
+from stream_app import Unavailable
 from stream_app.backends.kafka.batches import Batches
+from stream_app.backends.kafka.cancelling import cancel
 from stream_app.contract import BATCH_BYTES
 from stream_app.core.limits import LIMITS
+from stream_app.service.history.commands import CommandFinder
+from stream_app.service.ports import Page
 from tests.operations.operating import Stranger, creation, peak_memory
 
 UNBOUNDED = {"message.max.bytes": 10**9, "batch.size": 10**9}
@@ -44,6 +48,33 @@ def test_odd_messages_get_one_outcome_each(served, space):
         stranger.send(value, **fields)
     assert stranger.codes(len(odd)) == [code for code, _, _ in odd]
     assert survives_a_rebuild(served, space)
+
+
+def test_a_command_that_a_stale_leader_denies_is_not_taken_for_missing(served, space, monkeypatch):
+    stranger, log = Stranger(served, space), served._backend.log
+    stranger.send(creation(space), partition=(stranger.partition + 1) % log.partitions)
+    (cause,) = (each["cause"] for each in stranger.outcomes(1))
+    place, end = (cause["partition"], cause["offset"]), log.end
+    pointer = log.commands(*place).records[0]
+    monkeypatch.setattr(log, "arrivals", lambda partition, offset, until: Page([], offset))
+    monkeypatch.setattr(log, "end", lambda t, *a, **k: end(t, *a, **k) * (t != log.topics.commands))
+    with pytest.raises(Unavailable, match="did not return the command"):
+        served.audit(space)
+    # It may lead the marks as well.
+    monkeypatch.setattr(log, "mark", lambda partition: None)
+    with pytest.raises(Unavailable, match="did not return the forwarded command"):
+        CommandFinder(log).followed(pointer)
+
+
+@pytest.mark.slow
+def test_a_pointer_that_only_claims_to_be_a_worker_s_waits_until_it_is_rejected(served, space):
+    stranger, log = Stranger(served, space), served._backend.log
+    offset = log.end(log.topics.commands, stranger.partition, settled=False)
+    stranger.send(b"", headers={"rs-origin": f"0:{10**17}", "rs-seen": ""})
+    stranger.send(creation(space))
+    stranger.flush()
+    cancel(served.deployment, stranger.partition, offset)
+    assert stranger.codes(2) == ["cancelled", "changed"]
 
 
 @pytest.mark.parametrize("codec", ["none", "zstd"])

@@ -19,6 +19,7 @@ from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.failover import FailoverClient
 from stream_app.backends.kafka.marks import Mark
 from stream_app.errors import BadInput, Unavailable
+from stream_app.service.history.commands import Hidden
 from stream_app.service.ports import Page, Record, Root, Truncated
 
 PAGE_RECORDS = 20_000
@@ -68,7 +69,10 @@ class KafkaLog:
         """
         page = self.arrivals(partition, offset, until)
         if page.next == offset and offset < self.end(self.topics.commands, partition, settled=True):
-            return self.arrivals(partition, offset, until)
+            page = self.arrivals(partition, offset, until)
+        # A leader that has been replaced, and does not know it yet, gives an old end as well.
+        if page.next == offset and (mark := self.mark(partition)) and offset < mark.next:
+            raise Hidden(f"the log did not return the command at {partition}:{offset}")
         return page
 
     def piece(self, stream: str, partition: int, offset: int) -> bytes:

@@ -8,16 +8,24 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
+from stream_app.errors import Unavailable
 from stream_app.service.ports import Log, Message, Record, Truncated
 
 ORIGIN = "rs-origin"
+# On a pointer whose worker has read the command, so that it is sure to be there.
+_SEEN = "rs-seen"
 _PLACE = re.compile(rb"([0-9]{1,9}):([0-9]{1,18})")
 _KEPT_BYTES = 64 << 20
 _SHORTEST_PAGE, _LONGEST_PAGE, _NEAR = 16, 1 << 14, 64
 
 
-def pointer_to(place: Mapping[str, int], space: str) -> Message:
-    return Message(space.encode(), b"", {ORIGIN: b"%d:%d" % (place["partition"], place["offset"])})
+class Hidden(Unavailable):
+    """A broker that has just gained or lost a partition can deny a record that it has had."""
+
+
+def pointer_to(place: Mapping[str, int], space: str, is_seen: bool) -> Message:
+    headers = {ORIGIN: b"%d:%d" % (place["partition"], place["offset"])}
+    return Message(space.encode(), b"", headers | ({_SEEN: b""} if is_seen else {}))
 
 
 def origin_of(record: Record) -> dict[str, int] | None:
@@ -43,10 +51,13 @@ class CommandFinder:
         return record and self.followed(record)
 
     def followed(self, record: Record) -> Record:
-        """A pointer with the content that it points to. One that points nowhere stays empty."""
+        """A pointer with the content that it points to. A stranger's may point nowhere."""
         origin, original = origin_of(record), None
-        if origin:
-            # No compaction deletes what a worker's pointer still needs.
+        if origin and _SEEN in record.headers:
+            if (original := self._take(**origin)) is None:
+                place = "{partition}:{offset}".format(**origin)
+                raise Hidden(f"the log did not return the forwarded command at {place}")
+        elif origin:
             with suppress(Truncated):
                 original = self._take(**origin)
         if original is None:

@@ -24,7 +24,7 @@ class Intake:
         space, here = subject.space, {"partition": subject.partition, "offset": subject.offset}
         if space is None or (home := self._log.home(space.encode())) == self._partition:
             return False
-        batch.forwards.append((home, pointer_to(subject.origin or here, space)))
+        batch.forwards.append((home, pointer_to(subject.origin or here, space, not subject.origin)))
         return True
 
     def assemble(

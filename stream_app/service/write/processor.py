@@ -6,7 +6,7 @@ makes the store forget, so the state in memory never runs ahead of the log.
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 
 from stream_app.contract import IMPORTED
 from stream_app.contract.chunks import chunk_of
@@ -14,7 +14,7 @@ from stream_app.core.limits import Limits
 from stream_app.errors import Code, DamagedLog, Refusal, Unavailable
 from stream_app.service.cache.layout import SetAside
 from stream_app.service.cache.store import Store
-from stream_app.service.history.commands import origin_of
+from stream_app.service.history.commands import Hidden, origin_of
 from stream_app.service.ports import Log, Record, Rejection
 from stream_app.service.write.announcing import Announcer, Subject
 from stream_app.service.write.backlog_lock import one_backlog_at_a_time
@@ -104,7 +104,8 @@ class Processor:
         if undone:
             subject, verdict = undone.subject, undone.rejection
         try:
-            record = self._intake.finder.followed(record)
+            with suppress(Hidden) if verdict else nullcontext():
+                record = self._intake.finder.followed(record)
             with undoing(subject, Refusal, DamagedLog, SetAside):
                 self._carry_out(record, subject, batch, verdict)
         except Refusal as refusal:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection
 
-from benchmarks.service import history, latency, throughput
+from benchmarks.service import decisions, history, latency, throughput
 from scripts.servers import Cluster
 
-PARTS = ("throughput", "latency", "structures", "replays")
+PARTS = ("throughput", "latency", "structures", "replays", "publish", "lookups")
 
 
 def run(quick: bool = False, parts: Collection[str] = PARTS) -> None:
@@ -17,6 +17,8 @@ def run(quick: bool = False, parts: Collection[str] = PARTS) -> None:
         "latency": lambda on: latency.compare(on, million, 5 if quick else 100),
         "structures": lambda on: history.late_structures(on, million, 20 if quick else 1000, 30),
         "replays": lambda on: history.replays(on, logs, 1 if quick else 3),
+        "publish": lambda on: decisions.publishing(on, million, 1 if quick else 4),
+        "lookups": lambda on: decisions.lookups(on, (1000, million)),
     }
     with Cluster() as cluster:
         for part in parts:

@@ -11,6 +11,7 @@ The space's name is percent-encoded, so it holds no colon and cannot reach anoth
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -65,18 +66,25 @@ class RedisCache:
 
     def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]:
         with self._translating(), self._redis.pipeline() as multi:
-            for space, section, names in queries:
+            for space, section, names, span in queries:
                 key = self._key(partition, space, section)
                 if names is None:
                     multi.hgetall(key)
                 elif not has_spans(section):
                     multi.hmget(key, names)
+                elif names and span:
+                    keys = [f"{key}:{name}" for name in names]
+                    multi.exists(*keys)
+                    for each in keys:
+                        multi.getrange(each, span[0], span[1] - 1)
                 elif names:
                     multi.mget([f"{key}:{name}" for name in names])
                 else:
                     multi.echo("")
-            replies = multi.execute(raise_on_error=False)
-        return [_fields(query, reply) for query, reply in zip(queries, replies, strict=True)]
+            replies = iter(multi.execute(raise_on_error=False))
+        return [
+            _spans(each, replies) if each.span else _fields(each, next(replies)) for each in queries
+        ]
 
     def write(
         self, partition: int, stamp: bytes | None, updates: Sequence[Update], clear: bool = False
@@ -209,6 +217,14 @@ def _fields(query: Query, reply: Any) -> Fields:
         return {name.decode(errors="replace"): value for name, value in reply.items()}
     pairs = zip(query.fields, reply, strict=True)
     return {name: value for name, value in pairs if value is not None}
+
+
+def _spans(query: Query, replies: Iterator[Any]) -> Fields:
+    """GETRANGE reads a missing key as empty, so all count as missing if one is."""
+    names = query.fields or ()
+    existing, *found = islice(replies, 1 + len(names))
+    failure = next((each for each in (existing, *found) if isinstance(each, Exception)), None)
+    return _fields(query, failure or found) if failure or existing == len(names) else {}
 
 
 def _is_wrong_type(error: redis.RedisError) -> bool:

@@ -8,6 +8,7 @@ import typer
 
 from stream_app.cli import (
     analyses,
+    connecting,
     corrections,
     demo,
     erasing,
@@ -40,7 +41,7 @@ _COMMANDS: dict[str, tuple[Command, ...]] = {
         reading.history,
         reading.export,
     ),
-    "Decide": (models.learn, models.put_model, models.remove_model),
+    "Decide": (models.learn, models.put_model, models.remove_model, connecting.publish),
     "Analyse": (
         analyses.evaluate,
         analyses.classify,

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import stream_app
 from stream_app.backends.deployment import Deployment
-from stream_app.cli.parameters import AsJson, Port
+from stream_app.cli.parameters import AsJson, Health, Port
 from stream_app.cli.terminal import UNAVAILABLE, print_json, say, text
 from stream_app.errors import BadInput, quoted
 
@@ -27,11 +27,7 @@ def serve(
         web.serve(client, host, port, token, lambda url: say(f"Serving {url} until Ctrl-C."))
 
 
-def worker(
-    health: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="Serve liveness, readiness and metrics here.")
-    ] = None,
-) -> None:
+def worker(health: Health = None) -> None:
     """Process a cluster's commands, creating its topics if needed."""
     from stream_app.backends.kafka.worker import run_worker
 

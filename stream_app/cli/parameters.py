@@ -23,6 +23,9 @@ Output = Annotated[
     Option("--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .xlsx or .parquet file."),
 ]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes a free one.")]
+Health = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Serve liveness, readiness and metrics here.")
+]
 TableFile = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, TSV, Excel, Parquet or ARFF file.")
 ]

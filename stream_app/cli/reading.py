@@ -1,6 +1,6 @@
 """Commands that read the stored sets and events."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -12,18 +12,30 @@ from stream_app.cli.parameters import (
     AsJson,
     At,
     Everything,
+    Model,
     ObjectId,
     OnlyClass,
     OnlyModel,
     SpaceName,
 )
 from stream_app.cli.progress import working
-from stream_app.cli.terminal import counted, left_out, print_json, say, some, table, text
+from stream_app.cli.terminal import (
+    counted,
+    left_out,
+    print_json,
+    print_json_lines,
+    say,
+    some,
+    table,
+    text,
+)
 from stream_app.cli.views import summary as views
-from stream_app.cli.views.changes import print_changes, print_outcome
+from stream_app.cli.views.changes import print_changes, print_decisions, print_outcome
 from stream_app.cli.views.history import print_history
 from stream_app.client.reading import Reading
+from stream_app.contract.decisions import Decisions
 from stream_app.errors import BadInput, NotFound, quoted
+from stream_app.service.ports import Event
 
 
 def spaces(as_json: AsJson = False) -> None:
@@ -112,29 +124,59 @@ def watch(
     until: Annotated[
         int | None, Option(metavar="VERSION", min=1, help="Stop at this version.")
     ] = None,
+    decisions: Annotated[
+        bool, Option("--decisions", help="Print every object's decision, and then each change.")
+    ] = False,
+    model: Model = None,
     everything: Everything = False,
-    as_json: Annotated[bool, Option("--json", help="Print each event as a JSON line.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print each as a JSON line.")] = False,
 ) -> None:
-    """Print each outcome as it is published."""
+    """Print each outcome, or each decision, as it is published."""
+    if model is not None and not decisions:
+        raise BadInput("--model goes with --decisions. An outcome covers every model.")
     with Reading.connect() as client:
-        start = version_at(client, space, after, as_json)
-        events, version = client.events(space, start), 0
+        start, version = version_at(client, space, after, as_json), 0
+        if decisions:
+            shown = _decisions(
+                client.decisions_by_version(space, start, model), everything, as_json
+            )
+        else:
+            shown = _outcomes(client.events(space, start), everything, as_json)
         with suppress(NotFound):
             version = client.summary(space)["version"]
-        if until is not None and until <= (version if start is None else start):
+        # Decisions begin with those that stand now.
+        had = start if start is not None else 0 if decisions else version
+        if until is not None and until <= had:
             return
         state = f"now at version {version}" if version else "which does not exist yet"
         say(f"Watching {quoted(space)}, {state}. Ctrl-C stops.", style="dim", stderr=True)
-        for event in events:
-            if as_json:
-                print_json(event)
-            else:
-                say()
-                if time := event.get("time"):
-                    say(time, style="dim")
-                print_outcome(event, everything)
-            if until and event["type"] in ("changed", "checkpoint") and event["version"] >= until:
+        for reached in shown:
+            if until and reached >= until:
                 return
+
+
+def _outcomes(events: Iterable[Event], everything: bool, as_json: bool) -> Iterator[int]:
+    """Prints them, and gives each version that is reached."""
+    for event in events:
+        if as_json:
+            print_json(event)
+        else:
+            say()
+            if time := event.get("time"):
+                say(time, style="dim")
+            print_outcome(event, everything)
+        if event["type"] in ("changed", "checkpoint"):
+            yield event["version"]
+
+
+def _decisions(versions: Iterable[Decisions], everything: bool, as_json: bool) -> Iterator[int]:
+    for decisions in versions:
+        if as_json:
+            for lines in decisions.as_json():
+                print_json_lines(b"\n".join(filter(None, lines)) + b"\n")
+        else:
+            print_decisions(decisions, everything)
+        yield decisions.version
 
 
 def diff(

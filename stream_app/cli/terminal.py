@@ -93,12 +93,16 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
 
 
 def print_json(value: object) -> None:
-    """One line of UTF-8, whatever the locale."""
-    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
-    if not line.isascii():
-        line = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
+    print_json_lines(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def print_json_lines(lines: bytes) -> None:
+    """In UTF-8, whatever the locale."""
+    if not lines.isascii():
+        safe = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", lines.decode())
+        lines = safe.encode()
     with writing(sys.stdout):
-        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.write(lines)
 
 
 def counted(amount: int, noun: str) -> str:

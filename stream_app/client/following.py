@@ -18,9 +18,9 @@ class Follower:
         self._space, self._after, self._version = space, after, version
         self._ids = Ids.counting(0) if ids is None else Ids(ids.numbered, ids.named)
 
-    def __call__(self, event: Event) -> Changed | Checkpoint | None:
+    def __call__(self, event: Event) -> list[Changed | Checkpoint]:
         if event["type"] not in ("changed", "checkpoint"):
-            return None
+            return []
         is_whole = event["type"] == "checkpoint"
         is_first = is_whole and not self._version
         if not is_first:
@@ -32,8 +32,8 @@ class Follower:
             for listed in event.get("objects_added", ()):
                 self._learn(_positions(listed["positions"]), listed["ids"])
         if self._version <= self._after or (is_whole and not is_first):
-            return None
-        return (Checkpoint if is_whole else Changed).model_validate(self._spelled(event))
+            return []
+        return [(Checkpoint if is_whole else Changed).model_validate(self._spelled(event))]
 
     def _learn(self, positions: Positions, named: list[str] | None) -> None:
         """Positions rise, but a checkpoint passes over those that are empty."""

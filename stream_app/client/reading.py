@@ -1,7 +1,8 @@
 """The client's reads. Each imports what it needs, so that a plain `show` starts quickly."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,9 @@ from stream_app.backends import open_backend
 from stream_app.backends.deployment import Deployment
 from stream_app.client.subscription import Subscription
 from stream_app.client.times import When, version_or_instant
+from stream_app.contract.decisions import Decision, DecisionChange, Decisions
 from stream_app.core.analysis.results import Explanation
-from stream_app.errors import BadInput, quoted
+from stream_app.errors import BadInput, NotFound, quoted
 from stream_app.service.history.outcomes import Tail
 from stream_app.service.ports import Event, Progress, key_of
 from stream_app.service.read.reader import Reader
@@ -138,12 +140,12 @@ class Reading:
 
         After version 0, a compacted space begins with a `checkpoint` event.
         """
+        from stream_app.client import subscribing
+
         if after is None:
             log, key = self._backend.log, key_of(space)
             tail = Tail(log, log.home(key), log.committed(log.home(key)), key)
-            return Subscription(log, space, tail, dict)
-        from stream_app.client import subscribing
-
+            return Subscription(log, space, tail, subscribing.itself)
         start = self._start(space, after)
         return subscribing.opened(
             self._backend.log, space, lambda trail: subscribing.events(trail, *start)
@@ -162,6 +164,34 @@ class Reading:
         return subscribing.opened(
             self._backend.log, space, lambda trail: subscribing.versions(trail, *start)
         )
+
+    def decision(self, space: str, object: str | int, model: str | None = None) -> Decision:
+        """One object's decision now, at a cost that does not grow with the space."""
+        return self._reader.decision(space, object, model)
+
+    def decisions(
+        self, space: str, after: "When | Snapshot | None" = None, model: str | None = None
+    ) -> Subscription[DecisionChange]:
+        """A record for every object, and then one whenever its decision or possible classes change.
+
+        With `after` there are only the later changes. A `poll` never ends within a version.
+        """
+        return self._decisions(space, after, model, after is None, iter)
+
+    def decisions_by_version(
+        self,
+        space: str,
+        after: "When | Snapshot | None" = None,
+        model: str | None = None,
+        whole: bool = False,
+    ) -> Subscription[Decisions]:
+        """The same records, with those of each version together.
+
+        `whole` begins with every object also when `after` is given.
+        """
+        from stream_app.client.subscribing import itself
+
+        return self._decisions(space, after, model, whole or after is None, itself)
 
     def audit(
         self,
@@ -191,6 +221,26 @@ class Reading:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _decisions(
+        self,
+        space: str,
+        after: "When | Snapshot | None",
+        model: str | None,
+        whole: bool,
+        form: Callable[[Decisions], Iterable[Found]],
+    ) -> Subscription[Found]:
+        from stream_app.client import subscribing
+
+        subscribing.require_model(self.summary, space, model)
+
+        def start(trail: "Trail") -> Subscription[Found]:
+            origin = trail.last_deleted if after is None else after
+            with suppress(NotFound):
+                origin = self.snapshot(space) if after is None else after
+            return subscribing.decisions(trail, *self._start(space, origin), model, whole, form)
+
+        return subscribing.opened(self._backend.log, space, start)
 
     def _version(self, space: str, at: When | None) -> int | None:
         return None if at is None else self.version_at(space, at)["version"]

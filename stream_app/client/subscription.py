@@ -1,6 +1,7 @@
 """A space's events as they are published."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Generic, TypeVar
@@ -11,7 +12,7 @@ from stream_app.service.ports import Event, Log, Truncated, key_of
 
 Item = TypeVar("Item")
 
-_WAIT_SECONDS = 0.5
+_WAIT_SECONDS, _FILL_SECONDS = 0.5, 0.2
 
 
 class Subscription(Generic[Item]):
@@ -26,12 +27,13 @@ class Subscription(Generic[Item]):
         log: Log,
         space: str,
         tail: Tail,
-        select: Callable[[Event], Item | None],
-        first: Iterable[Event] = (),
+        select: Callable[[Event], Iterable[Item]],
+        first: Iterable[Item] = (),
     ) -> None:
         self._log, self._space, self._tail, self._select = log, space, tail, select
         self._partition = log.home(key_of(space))
-        self._ready = deque(item for item in map(select, first) if item is not None)
+        self._ready = deque(first)
+        self._fetched = deque[Entry]()
         self._damage: DamagedLog | Gone | None = None
         # Opens the same subscription afresh, which is right until it has given anything.
         self.again: Callable[[], Subscription[Item]] | None = None
@@ -50,7 +52,7 @@ class Subscription(Generic[Item]):
     def drain(self) -> Iterator[Item]:
         """All that were published before this call, and perhaps a few more."""
         end = self._log.committed(self._partition)
-        while self._ready or self._damage or self._tail.offset < end:
+        while self._ready or self._fetched or self._damage or self._tail.offset < end:
             if self._ready:
                 yield self._ready.popleft()
             else:
@@ -73,15 +75,22 @@ class Subscription(Generic[Item]):
     def _fill(self, wait: float) -> None:
         with self._filling:
             try:
-                for entry in () if self._damage else self._entries(wait):
-                    if (item := self._select(entry.outcome())) is not None:
-                        self._ready.append(item)
-                        self._has_given = True
+                if not self._damage:
+                    self._select_some(wait)
             except (DamagedLog, Gone) as damage:
                 self._damage = damage
             # What came before the damage is sound, so it is handed over first.
             if self._damage and not self._ready:
                 raise self._damage
+
+    def _select_some(self, wait: float) -> None:
+        if not self._fetched:
+            self._fetched.extend(self._entries(wait))
+        # A page of short events can stand for more decisions than fit in memory.
+        deadline = time.monotonic() + _FILL_SECONDS
+        while self._fetched and not (self._ready and time.monotonic() > deadline):
+            self._ready.extend(self._select(self._fetched.popleft().outcome()))
+            self._has_given |= bool(self._ready)
 
     def _entries(self, wait: float) -> Iterator[Entry]:
         try:

@@ -17,6 +17,8 @@ class Mirror:
 
     def __init__(self) -> None:
         self.version = 0
+        self.time: str | None = None
+        self.models: list[str] = []
         self._start_again(0)
 
     def _start_again(self, numbering: int) -> None:
@@ -43,12 +45,18 @@ class Mirror:
     def ids(self, positions: Iterable[int]) -> list[str]:
         return [self._ids.get(position) or str(position + 1) for position in positions]
 
+    def forget(self, positions: Iterable[int]) -> None:
+        """The ids of objects that have left, before any later event."""
+        for position in positions:
+            self._positions.pop(self._ids.pop(position, ""), None)
+
     def apply(self, event: Mapping[str, Any]) -> list[tuple[SetName, BitMap, BitMap]]:
         """Take a whole `changed` or `checkpoint` event. Return what entered and left each set."""
         numbering = event.get("numbering", 0)
         if event.get("type") == "checkpoint" or not self.version:
             self._start_again(numbering)
-        self.version = event["version"]
+        self.version, self.time = event["version"], event.get("time")
+        self.models = list(event["measures"]["models"])
         if numbering != self.numbering:
             raise DamagedLog(f"the event for version {self.version} has another numbering")
         for listed in event.get("objects_added", ()):

@@ -8,9 +8,10 @@ from array import array
 from base64 import b64decode, b64encode
 
 import numpy as np
+from numpy.typing import NDArray
 from pyroaring import BitMap
 
-from stream_app.core.kernels.bits import Positions
+from stream_app.core.kernels.bits import Integers, Positions
 from stream_app.errors import DamagedLog, quoted
 
 EMPTY = b64encode(BitMap().serialize())
@@ -20,8 +21,16 @@ def prefix(numbering: int) -> bytes:
     return b"%d:" % numbering if numbering else b""
 
 
+def bitmap_of(positions: Integers) -> BitMap:
+    return BitMap(array("I", positions.astype(np.uint32).tobytes()))
+
+
+def array_of(members: BitMap) -> NDArray[np.uint32]:
+    return np.frombuffer(members.to_array(), np.uint32)
+
+
 def encode_positions(positions: Positions) -> bytes:
-    return b64encode(BitMap(array("I", positions.astype(np.uint32).tobytes())).serialize())
+    return b64encode(bitmap_of(positions).serialize())
 
 
 def decode(text: str) -> BitMap:

@@ -13,12 +13,14 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from stream_app.contract import FORMAT, chunks
 from stream_app.contract.commands import COMMAND
+from stream_app.contract.decisions import PROGRESS, DecisionChange
 from stream_app.contract.outcomes import OUTCOME
 from stream_app.core.inputs.validation import NAME
 
 Json = dict[str, Any]
 
 _TOPIC_SETTINGS = {"cleanup.policy": ["delete"], "retention.ms": -1, "retention.bytes": -1}
+_DECISION = TypeAdapter(DecisionChange)
 _BYTES = {"type": "string", "format": "binary"}
 _DECIMAL = "[0-9]{1,9}"
 
@@ -44,6 +46,7 @@ def documents() -> dict[str, str]:
     made = {
         "command.schema.json": _json_schema(COMMAND, "Command"),
         "outcome.schema.json": _json_schema(OUTCOME, "Outcome"),
+        "decision.schema.json": _json_schema(_DECISION, "Decision"),
         "asyncapi.json": _asyncapi(),
     }
     return {name: json.dumps(each, indent=2) + "\n" for name, each in made.items()}
@@ -70,6 +73,8 @@ def _asyncapi() -> Json:
     }
     unnamed = {"type": ["string", "null"], "description": "Null if no space was named."}
     messages["rejected"]["bindings"] = _kafka(key=key | unnamed)
+    decisions = _decision_messages()
+    messages |= decisions
     return {
         "asyncapi": "3.0.0",
         "info": {
@@ -83,6 +88,11 @@ def _asyncapi() -> Json:
         "channels": {
             "commands": _channel("commands", commands, "Any partitioner that goes by key will do."),
             "events": _channel("events", outcomes, "Read with isolation.level=read_committed."),
+            "decisions": _channel("decisions", decisions, "Kept by `roughstream publish`.")
+            | {
+                "address": None,
+                "bindings": _kafka(topicConfiguration={"cleanup.policy": ["compact"]}),
+            },
         },
         "operations": {
             "receiveCommand": {
@@ -91,6 +101,7 @@ def _asyncapi() -> Json:
                 "reply": {"channel": {"$ref": "#/channels/events"}},
             },
             "sendOutcome": {"action": "send", "channel": {"$ref": "#/channels/events"}},
+            "sendDecision": {"action": "send", "channel": {"$ref": "#/channels/decisions"}},
         },
         "components": {"messages": messages, "schemas": command_schemas | outcome_schemas},
     }
@@ -149,6 +160,23 @@ def _binary_messages() -> dict[str, Json]:
             ),
             "payload": _BYTES | {"maxLength": 0},
         },
+    }
+
+
+def _decision_messages() -> dict[str, Json]:
+    progress = {PROGRESS: {"type": "string", "description": "Where `publish` goes on from."}}
+    shared = {
+        "contentType": "application/json",
+        "headers": _headers(progress, (PROGRESS,)),
+        "bindings": _kafka(key={"type": "string", "description": "The object's id in UTF-8."}),
+    }
+    payloads = {
+        "decision": ("An object's decision.", _DECISION.json_schema(schema_generator=_Portable)),
+        "tombstone": ("The object was removed. The message has no value.", {"type": "null"}),
+    }
+    return {
+        name: {"name": name, "summary": summary, "payload": payload, **shared}
+        for name, (summary, payload) in payloads.items()
     }
 
 

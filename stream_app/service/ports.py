@@ -110,11 +110,15 @@ class Log(Protocol):
 
 
 class Query(NamedTuple):
-    """Some fields of a section, or all of them. Sets and pages can only be asked for by name."""
+    """Some fields of a section, or all of them. Sets and pages can only be asked for by name.
+
+    Of those, a `span` asks for only these bytes of each, as far as it has them.
+    """
 
     space: str
     section: str
     fields: Sequence[str] | None = None
+    span: Span | None = None
 
 
 class Update(NamedTuple):

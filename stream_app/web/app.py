@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from stream_app.contract.commands import COMMAND
+from stream_app.contract.decisions import DecisionChange
 from stream_app.contract.outcomes import OUTCOME
 from stream_app.web import files, problems, spaces, streams, uploads
 from stream_app.web.briefs import Brief
@@ -24,6 +25,7 @@ class _App(FastAPI):
         components = document["components"]
         adapters: dict[str, TypeAdapter[Any]]
         adapters = {"Command": COMMAND, "Outcome": OUTCOME, "Brief": TypeAdapter(Brief)}
+        adapters["DecisionChange"] = TypeAdapter(DecisionChange)
         for name, adapter in adapters.items():
             schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
             components["schemas"] = schema.pop("$defs") | components["schemas"] | {name: schema}

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from stream_app.client.reading import TracedExplanation
+from stream_app.contract.decisions import Decision
 from stream_app.contract.outcomes import Changed, Checkpoint, Duplicate, Rejected
 from stream_app.core import definition
 from stream_app.service.read.summary import Listing, Summary
@@ -37,6 +38,11 @@ class ObjectsQuery(AtVersion):
 
 class ExplainQuery(AtVersion):
     object: str
+
+
+class DecisionQuery(Parameters):
+    object: str
+    model: str | None = Field(default=None, description="By default, the first.")
 
 
 class HistoryQuery(Parameters):
@@ -92,6 +98,14 @@ def objects(
     if "at" in snapshot.summary:
         page["at"] = snapshot.summary["at"]
     return page
+
+
+@router.get("/spaces/{space}/decision")
+def decision(
+    shared: Shared, space: SpaceName, query: Annotated[DecisionQuery, Query()]
+) -> Decision:
+    """One object's decision now, at a cost that does not grow with the space."""
+    return shared.client.decision(space, query.object, query.model)
 
 
 @router.get("/spaces/{space}/explain")

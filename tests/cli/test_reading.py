@@ -123,3 +123,15 @@ def test_export_writes_the_values_and_keeps_text_as_text(cli, space, write, name
 def test_spaces_says_where_it_found_none(cli, monkeypatch, tmp_path):
     monkeypatch.delenv("ROUGHSTREAM_DATA")
     assert f"no spaces under {tmp_path / '.roughstream'}." in cli("spaces").out
+
+
+def test_watch_gives_the_decisions_that_stand_and_then_their_changes(
+    cli, both_modes, client, space, load_patients
+):
+    load_patients()
+    version = client.remove_objects(space, ["p1"]).version
+    watch = "watch", space, "--decisions", "--until", version
+    assert cli(*watch, "--json").events == client.decisions(space).poll()
+    changes = cli(*watch, "--after", version - 1, "--model", "consensus:0.8").lines
+    assert changes[2:4] == ["Object Decision Previous Possible", "p1 removed flu -"]
+    assert "goes with --decisions" in cli("watch", space, "--model", "learned", status=2).err

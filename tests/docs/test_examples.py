@@ -40,7 +40,7 @@ def test_the_tutorial(environment, tmp_path):
     assert checked == 9
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/decisions.md"])
 def test_python_examples(page, environment, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)

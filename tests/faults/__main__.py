@@ -34,6 +34,7 @@ def inject(cluster, seed, count, only):
         run.verify(afresh=True)
         minutes = (time.monotonic() - started) / 60
         print(f"{count} faults in {minutes:.1f} min, and nothing lost, doubled or reordered.")
+        print(f"{run.publication.records:8,} decisions published")
         for name, total in (*run.checker.counts.items(), *run.load.counts.items()):
             print(f"{total:8,} {name}")
 

@@ -22,7 +22,7 @@ class Script:
     """`valid` lists the commands that must become versions 1, 2, and so on."""
 
     def __init__(self, space, seed, ids=True, deletes=False):
-        self.space, self.valid, self._deletes = space, [], deletes
+        self.space, self.valid, self.deletes = space, [], deletes
         self._random, self._ids = Random(f"{seed}:{space}"), ids
         self._oracle, self._names = Oracle(), 0
 
@@ -32,7 +32,7 @@ class Script:
             return self._bad()
         if not self.valid or self.valid[-1]["type"] == "delete_space":
             fields, self._oracle = self._creation(), Oracle()
-        elif self._deletes and self._random.random() < 1 / 12:
+        elif self.deletes and self._random.random() < 1 / 12:
             fields = {"type": "delete_space"}
         else:
             fields = self._change()

@@ -177,6 +177,29 @@ def compact_during_a_pause(run):
     pause_at(run, "decided", meanwhile=partial(run.compact, 0))
 
 
+def kill_publish(run, meanwhile=None):
+    run.publication.process.kill()
+    _let_commands_come(run)
+    if meanwhile:
+        meanwhile(run)
+    run.publication.start_another()
+
+
+def publish_twice(run):
+    earlier = run.publication.start_another()
+    try:
+        run.wait_for(lambda: not earlier.running, "the earlier publish to give way")
+    finally:
+        earlier.kill()
+    require("taken over" in earlier.log_file.read_text(), "publish ended for another reason")
+
+
+def compact_while_publish_is_frozen(run):
+    with frozen(run.publication.process):
+        _let_commands_come(run)
+        run.compact(0)
+
+
 def flush_redis(run):
     run.redis.flushall()
 
@@ -342,6 +365,10 @@ FAULTS = {
     "kill compactions": kill_compactions,
     "kill in a compaction": kill_in_a_compaction,
     "compact during a pause": compact_during_a_pause,
+    "compact while publish is down": partial(kill_publish, meanwhile=compact),
+    "compact while publish is frozen": compact_while_publish_is_frozen,
+    "kill publish": kill_publish,
+    "publish twice": publish_twice,
     "flush Redis": flush_redis,
     "restore an old snapshot": restore_an_old_snapshot,
     "lose a key": lose_a_key,

@@ -20,6 +20,7 @@ from stream_app.errors import NotFound, Unavailable
 from tests.faults.checker import Broken, Checker, require
 from tests.faults.forked import ForkedWorker
 from tests.faults.load import Load
+from tests.faults.publishing import Publication
 from tests.faults.transcript import Transcript, librdkafka
 
 # Shorter than the defaults, so that many faults fit in a run.
@@ -54,6 +55,8 @@ class Run:
             self.transcript = self._transcribe()
             self.load = stack.enter_context(closing(Load(deployment, self.transcript, self.seed)))
             self.checker = Checker(self.transcript, self.load.scripts)
+            self.publication = Publication(self._environment, deployment, self.load.scripts)
+            stack.callback(self.publication.close)
             self._stack = stack.pop_all()
         return self
 
@@ -135,6 +138,7 @@ class Run:
                 self.checker.check_late_consumer(late)
             self.wait_for(lambda: _answers(self.read_everything), "the cache")
             self.checker.check_cache(self.redis, self.deployment.prefix)
+            self.wait_for(self.publication.is_up_to_date, "the topic of decisions")
         for failure in load.failures:
             raise failure
         for worker in self.workers:

@@ -121,6 +121,30 @@ def test_pyarrow_sends_a_command_in_chunks(environment, client, space, tmp_path)
     assert members_of(client.snapshot(space)) == members_of(client.snapshot(twin))
 
 
+def test_redis_cli_looks_up_decisions_by_id(environment, client, space):
+    space += " {é}:*'(%)\""
+
+    def ask(*arguments):
+        keys = [f"{{roughstream:{partition}}}" for partition in range(PARTITIONS)]
+        command = "redis-cli", "-u", environment["ROUGHSTREAM_REDIS"], "--raw", "--eval"
+        return run({}, *command, "examples/decision.lua", *keys, ",", space, *arguments)
+
+    assert ask("1").startswith("UNKNOWN")
+    client.create(space, ["well", 'ill: "very"', "Well", "well"], 0)
+    client.add(space, "a", [1, 2, 3, 3])
+    client.remove_objects(space, [1])
+    ids = ["1", *(f"é/{number:05}" for number in range(9000))]
+    client.upsert(space, [{"object": id, "values": {"a": n % 4}} for n, id in enumerate(ids)])
+    client.remove_objects(space, ids[5:7])
+    # The last two cross a page: one with its text, and one with its bounds.
+    for id in ("1", "2", "3", *ids[1:5], ids[-1], ids[8191], ids[8192]):
+        right = client.decision(space, id)
+        assert json.loads(ask(id)) == right
+    assert json.loads(ask("3", "pessimistic")) == client.decision(space, "3", "pessimistic")
+    assert [ask(id).split()[0] for id in (ids[5], "5", "9" * 30)] == ["ABSENT"] * 3
+    assert ask("1", "nowhere").startswith("MODEL")
+
+
 def test_redis_cli_reads_regions(environment, client, space):
     space += " {é}:*'(%)\""
     ill, url = 'ill: "very"', environment["ROUGHSTREAM_REDIS"]

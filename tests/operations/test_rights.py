@@ -13,6 +13,7 @@ from confluent_kafka.admin import AclBinding, AdminClient
 
 from scripts.servers import Kafka, Redis, Worker
 from scripts.servers.process import HOST, free_ports
+from tests.connectors.deciding import Publishing, records_on
 from tests.operations.operating import (
     PATIENCE,
     complaints,
@@ -25,7 +26,7 @@ from tests.operations.operating import (
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "security.md").read_text(encoding="utf-8")
-ROLES = ["worker", "client", "operator", "producer", "consumer"]
+ROLES = ["worker", "client", "operator", "publisher", "producer", "consumer"]
 PASSWORD = uuid4().hex
 
 pytestmark = pytest.mark.slow
@@ -71,7 +72,7 @@ def documented_acls():
 
     rows = re.findall(r"^\| `(\w+)` \| ([\w, ]+) \| (\w+) \| (.+) \|$", PAGE, re.M)
     for role, operations, resource, names in rows:
-        users = [role, "operator"] if role == "client" else [role]
+        users = [role, "operator", "publisher"] if role == "client" else [role]
         for user, operation, name in product(users, operations.split(", "), names.split(", ")):
             pattern = "PREFIXED" if "*" in name else "LITERAL"
             what = constant(resource), name.strip("`*"), pattern
@@ -111,7 +112,7 @@ def settings(kafka, cache):
         "ROUGHSTREAM_KAFKA_MECHANISM": "PLAIN",
         "ROUGHSTREAM_KAFKA_USERNAME": role,
         "ROUGHSTREAM_KAFKA_PASSWORD": PASSWORD,
-        "ROUGHSTREAM_REDIS": url(cache, "client" if role == "operator" else role),
+        "ROUGHSTREAM_REDIS": url(cache, "client" if role in ("operator", "publisher") else role),
         "ROUGHSTREAM_PARTITIONS": "2",
         "ROUGHSTREAM_TIMEOUT": "60",
     }
@@ -159,7 +160,7 @@ def test_a_worker_and_a_client(nothing_refused, worker, client, settings, space,
     assert client.snapshot(space).lower("ill") == []
     client.add(space, "cough", ["dry", "none"], objects=[1, 2])
     assert client.snapshot(space).lower("ill") == client.snapshot(space, 2).lower("ill") == ["1"]
-    assert client.explain(space, 1)["label"] == "ill"
+    assert client.explain(space, 1)["label"] == client.decision(space, 1)["decision"] == "ill"
     assert space in [listing["space"] for listing in client.spaces()]
 
     rebuilds = metric(worker, "roughstream_rebuilds_total")
@@ -178,6 +179,17 @@ def test_a_producer_and_a_consumer(nothing_refused, kafka, client, space):
     with Consumer(kafka.login("consumer") | group) as consumer:
         consumer.subscribe(["roughstream.events"])
         eventually(lambda: key in [event.key() for event in consumer.consume(100, 0.1)])
+
+
+def test_a_publisher(nothing_refused, kafka, client, settings, space):
+    for removed, version in (("1", 3), ("2", 4)):
+        with Publishing(settings("publisher"), space, "--topic", "decisions") as process:
+            client.remove_objects(space, [removed])
+            eventually(lambda v=version: metric(process, "roughstream_published_version") == v)
+    assert {key for key, record in records_on(kafka.address, "decisions") if not record} == {
+        "1",
+        "2",
+    }
 
 
 def test_an_operator(nothing_refused, kafka, worker, client, settings, space):

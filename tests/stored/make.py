@@ -103,7 +103,7 @@ def in_two(payload):
 def records_of(log):
     for name, topic in log.topics._asdict().items():
         for partition in range(log.partitions):
-            for record in log._fetch(topic, partition, log.start(topic, partition), 0).records:
+            for record in log.fetch(topic, partition, log.start(topic, partition), 0).records:
                 line = {"topic": name, "partition": partition, "offset": record.offset}
                 line["key"] = record.key and record.key.decode()
                 line["headers"] = {name: text.decode() for name, text in record.headers.items()}

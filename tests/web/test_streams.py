@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from stream_app import DamagedLog
-from stream_app.web import streams
+from stream_app.web.cursors import OutcomeCursor
 
 
 @contextmanager
@@ -62,6 +62,29 @@ def test_a_resumed_stream_skips_nothing_for_outcomes_that_were_compacted_away(si
     assert (whole["type"], after) == ("checkpoint", missed)
 
 
+def test_decisions_resume_after_any_record_in_both_modes(start_site, client, space):
+    site, path = start_site(client), f"{space}/decisions"
+    client.create(space, ["a", "b", None], 0, ["x", "y", "z"])
+    same = client.decisions(space)
+    with subscribed(site, path) as events:
+        seen = past(events)
+        client.add(space, "v", [1, 2, 1])
+        client.label_objects(space, {"x": "a"})
+        client.remove_objects(space, ["y", "z"])
+        seen += [next(events) for _ in range(5)]
+    assert [event["data"] for event in seen] == list(same.drain())
+    ids = ["all-1.1", "all-1.2", "1", "1.1", "1.2", "2", "3.1", "4"]
+    assert [event["id"] for event in seen] == ids
+    for index, id in enumerate(ids, 1):
+        with subscribed(site, path, **{"Last-Event-ID": id}) as events:
+            assert past(events) == seen[index:]
+    with subscribed(site, f"{path}?after=0") as events:
+        assert past(events) == seen
+    one = site.http.get(f"spaces/{space}/decision", params={"object": "x"}).json()
+    assert (one["decision"], one["version"]) == ("a", 4)
+    assert site.http.get(f"spaces/{space}/decision?object=y").status_code == 404
+
+
 @pytest.mark.parametrize("encoding", ["ids", "roaring"])
 def test_the_feed_has_counts_in_place_of_lists(site, encoding):
     size = 120_000  # Enough for an id list to come in several pieces.
@@ -98,8 +121,8 @@ def test_a_subscriber_that_does_not_read_is_not_read_for(site, monkeypatch):
     for _ in range(versions // 2):
         site.client.add("s", "a", labels)
         site.client.remove("s", "a")
-    event = streams._Cursor._event
-    monkeypatch.setattr(streams._Cursor, "_event", lambda *args: pulled.append(1) or event(*args))
+    made = OutcomeCursor._events
+    monkeypatch.setattr(OutcomeCursor, "_events", lambda *args: pulled.append(1) or made(*args))
     with socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         stalled.connect(("127.0.0.1", site.port))

@@ -6,7 +6,8 @@ from stream_app.backends.deployment import Deployment
 from stream_app.backends.kafka.connection import Connection
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
-from stream_app.backends.kafka.publisher import Fenced, Publisher, Unconfirmed
+from stream_app.backends.kafka.publisher import Publisher
+from stream_app.backends.kafka.transactions import Fenced, Unconfirmed
 from stream_app.errors import BadInput, Code, NotFound, Unavailable
 from stream_app.service.ports import Record, Rejection
 from stream_app.service.write.batch import Batch

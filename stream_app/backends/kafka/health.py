@@ -1,4 +1,4 @@
-"""A worker's health checks and metrics, over HTTP."""
+"""The health checks and metrics of a worker or a connector, over HTTP."""
 
 import logging
 import socket
@@ -14,6 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from stream_app.errors import BadInput, quoted
 
 logger = logging.getLogger(__name__)
+
+LATENCY_BUCKETS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300
 
 
 @contextmanager

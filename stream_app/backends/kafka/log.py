@@ -1,6 +1,7 @@
 """The log in Kafka, read `read_committed` by offset, with no consumer group and no position."""
 
 import asyncio
+from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -78,7 +79,7 @@ class KafkaLog:
     def piece(self, stream: str, partition: int, offset: int) -> bytes:
         """Likewise. Whatever points to a piece was committed with it, or after it."""
         topic = getattr(self.topics, stream)
-        fetch = partial(self._fetch, topic, partition, offset, 0, READ_UNCOMMITTED, offset + 1)
+        fetch = partial(self.fetch, topic, partition, offset, 0, READ_UNCOMMITTED, offset + 1)
         page = fetch()
         if page.next == offset and offset < self.end(topic, partition, settled=False):
             page = fetch()
@@ -86,11 +87,11 @@ class KafkaLog:
 
     def arrivals(self, partition: int, offset: int, until: int | None = None) -> Page:
         """Like `commands`, for a caller that will ask again."""
-        return self._fetch(self.topics.commands, partition, offset, 0, until=until)
+        return self.fetch(self.topics.commands, partition, offset, 0, until=until)
 
     def uncommitted(self, partition: int, offset: int) -> Page:
         """Commands whether or not their transactions have ended, to see what holds others up."""
-        return self._fetch(self.topics.commands, partition, offset, 0, READ_UNCOMMITTED)
+        return self.fetch(self.topics.commands, partition, offset, 0, READ_UNCOMMITTED)
 
     def events(
         self,
@@ -100,7 +101,7 @@ class KafkaLog:
         wait: float = 0,
         until: int | None = None,
     ) -> Page:
-        records, end = self._fetch(self.topics.events, partition, offset, wait, until=until)
+        records, end = self.fetch(self.topics.events, partition, offset, wait, until=until)
         return Page(records if key is None else [each for each in records if each.key == key], end)
 
     def committed(self, partition: int) -> int:
@@ -111,20 +112,34 @@ class KafkaLog:
 
     def mark(self, partition: int, for_owner: bool = False) -> Mark | None:
         """The last one committed. An owner waits for any transaction that is still ending."""
-        end, window = self.end(self.topics.marks, partition, settled=not for_owner), 4
+        last = self.last(self.topics.marks, partition, not for_owner, marks.KEY)
+        return last and Mark.read(last)
+
+    def last(
+        self, topic: str, partition: int, settled: bool, key: bytes | None = None
+    ) -> Record | None:
+        """The last committed record of a compacted topic, or the last with this key."""
+        end, window = self.end(topic, partition, settled), 4
         while end:
-            start = offset = max(0, end - window)
-            last = None
-            while offset < end:
-                page = self._fetch(self.topics.marks, partition, offset, _SETTLE_SECONDS)
-                if page.next == offset:
-                    raise Unavailable(f"a transaction holds up the marks of partition {partition}")
-                found = [each for each in page.records if each.key == marks.KEY]
-                last, offset = found[-1] if found else last, page.next
+            start, last = max(0, end - window), None
+            for record in self.between(topic, partition, start, end):
+                last = record if key in (None, record.key) else last
             if last:
-                return Mark.read(last)
+                return last
             end, window = start, 16 * window
         return None
+
+    def between(self, topic: str, partition: int, offset: int, end: int) -> Iterator[Record]:
+        """Committed records of a compacted topic, and perhaps some after `end`."""
+        while offset < end:
+            try:
+                page = self.fetch(topic, partition, offset, _SETTLE_SECONDS)
+            except Truncated:
+                page = Page([], self.start(topic, partition))
+            if page.next == offset:
+                raise Unavailable(f"a transaction holds up {topic}, partition {partition}")
+            yield from page.records
+            offset = page.next
 
     def end(self, topic: str, partition: int, settled: bool) -> int:
         isolation = READ_COMMITTED if settled else READ_UNCOMMITTED
@@ -153,7 +168,7 @@ class KafkaLog:
 
         return self.connection.ask(question)
 
-    def _fetch(
+    def fetch(
         self,
         topic: str,
         partition: int,
@@ -175,10 +190,7 @@ class KafkaLog:
 
         _, code, _, _, _, aborted, *_, batches = self.connection.ask(question)
         if code:
-            start = self.start(topic, partition)
-            if offset < start and topic == self.topics.marks:
-                return Page([], start)
-            if offset < start:
+            if offset < self.start(topic, partition):
                 raise Truncated(f"The start of {topic}, partition {partition}, has been deleted.")
             return Page([], offset)
         place = TopicPartition(topic, partition)
@@ -195,7 +207,7 @@ class KafkaLog:
     async def _send(self, client: FailoverClient, topic: str, partition: int, request: Any) -> Any:
         place = TopicPartition(topic, partition)
         if client.cluster.leader_for_partition(place) in (None, -1):
-            await topics.learn(client, self.topics)
+            await topics.learn(client, {*self.topics, topic})
         leader = client.cluster.leader_for_partition(place)
         if leader in (None, -1):
             raise topics.NotYet(f"{topic}, partition {partition}, has no leader")

@@ -4,6 +4,7 @@ import time
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from stream_app.backends.kafka.health import LATENCY_BUCKETS
 from stream_app.service.ports import Record
 from stream_app.service.write.batch import Batch
 
@@ -22,7 +23,7 @@ for _kind in ("changed", "duplicate", "rejected"):
 LATENCY = Histogram(
     "roughstream_latency_seconds",
     "From the timestamp of a batch's oldest command to the batch's commit.",
-    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300),
+    buckets=LATENCY_BUCKETS,
 )
 
 

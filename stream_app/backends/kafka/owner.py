@@ -32,7 +32,8 @@ from stream_app.backends.kafka.inbox import Inbox
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.marks import Mark
 from stream_app.backends.kafka.pruning import ORDER, base_in
-from stream_app.backends.kafka.publisher import Fenced, Publisher, TooSlow, Unconfirmed
+from stream_app.backends.kafka.publisher import Publisher
+from stream_app.backends.kafka.transactions import Fenced, TooSlow, Unconfirmed
 from stream_app.errors import BadInput, Code, Unavailable
 from stream_app.service.cache.store import Store
 from stream_app.service.history.archivist import Archivist

@@ -15,6 +15,9 @@ BATCH_BYTES = 900_000
 # aiokafka's own deadlines know nothing of quotas, so they are put out of the way.
 _REQUEST_MS = 3_600_000
 
+# A record's key, value and headers.
+Row = tuple[bytes, bytes | None, list[tuple[str, bytes]]]
+
 
 class Addressed(NamedTuple):
     topic: str
@@ -60,6 +63,20 @@ class Producer(AIOKafkaProducer):  # type: ignore[misc]
             # Or asyncio would report each one that failed after the first.
             for receipt in receipts:
                 receipt.cancel()
+
+    async def send_many(
+        self, topic: str, partition: int, rows: Iterable[Row], progress: Progress
+    ) -> list[Any]:
+        """Receipts by batch. `send` would make a future for each record, at ten times the cost."""
+        receipts, now = [], int(1000 * time.time())
+        batch = self.create_batch()
+        for key, value, headers in rows:
+            while not batch.append(timestamp=now, key=key, value=value, headers=headers):
+                receipts.append(await self.send_batch(batch, topic, partition=partition))
+                progress.note()
+                batch = self.create_batch()
+        batch.close()
+        return [*receipts, await self.send_batch(batch, topic, partition=partition)]
 
     async def drop(self) -> None:
         """With whatever is unsent. A plain `stop` waits for a broker that may never come back."""

@@ -1,5 +1,6 @@
 """The topics of a deployment, and their creation."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -59,7 +60,7 @@ def require_no_error(code: int, detail: object) -> None:
         raise for_code(code)(detail)
 
 
-async def learn(client: FailoverClient, topics: Topics) -> dict[str, Shape]:
+async def learn(client: FailoverClient, topics: Collection[str]) -> dict[str, Shape]:
     """The topics that exist."""
     metadata = await client.metadata(topics)
     shapes = {}
@@ -78,21 +79,25 @@ async def ensure(client: FailoverClient, deployment: Deployment) -> int:
     if len(shapes) == len(topics):
         return shapes[topics.commands].partitions
     partitions = next(iter(shapes.values())).partitions if shapes else deployment.partitions
-    # A new cluster has no coordinator until as many brokers have joined as its own topics need.
-    await client.coordinator_lookup(CoordinationType.GROUP, deployment.prefix)
-    await _create(client, deployment, sorted(set(topics) - shapes.keys()), partitions)
+    missing = {name: topics.required_settings(name) for name in topics if name not in shapes}
+    await create(client, deployment, missing, partitions)
     raise NotYet("the new topics are not yet known to every broker")
 
 
-async def _create(
-    client: FailoverClient, deployment: Deployment, names: list[str], partitions: int
+async def create(
+    client: FailoverClient,
+    deployment: Deployment,
+    settings: dict[str, dict[str, str]],
+    partitions: int,
 ) -> None:
     """With the most replicas that Kafka will give, since it also counts brokers that are down."""
+    # A new cluster has no coordinator until as many brokers have joined as its own topics need.
+    await client.coordinator_lookup(CoordinationType.GROUP, deployment.prefix)
 
     async def request(replicas: int, extra: dict[str, str]) -> None:
-        settings = Topics.of(deployment).required_settings
         wanted: list[tuple[Any, ...]] = [
-            (name, partitions, replicas, [], [*(settings(name) | extra).items()]) for name in names
+            (name, partitions, replicas, [], [*(own | extra).items()])
+            for name, own in sorted(settings.items())
         ]
         controller = client.cluster.controller
         node = controller.nodeId if controller else client.get_random_node()

@@ -17,7 +17,7 @@ from stream_app.backends.kafka.health import serving_health
 from stream_app.backends.kafka.log import KafkaLog
 from stream_app.backends.kafka.log_lines import log_as_json
 from stream_app.backends.kafka.owner import Owner
-from stream_app.backends.kafka.publisher import Fenced
+from stream_app.backends.kafka.transactions import Fenced
 from stream_app.backends.redis import RedisCache
 from stream_app.core.space import Space
 from stream_app.errors import BadInput, Unavailable

@@ -7,20 +7,24 @@ from stream_app.backends.sqlite.database import Database
 from stream_app.service.cache.layout import DIRECTORY, NO_SPACE, NOTES, STAMP
 from stream_app.service.ports import EVERY_SECTION, Fields, Query, Stale, Update
 
+_WHOLE = "CAST(value AS BLOB)"
+_SPAN = f"coalesce(substr({_WHOLE}, ?, ?), x'')"
+
 
 class SqliteCache:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def read(self, partition: int, queries: Sequence[Query]) -> list[Fields]:
-        select = "SELECT field, CAST(value AS BLOB) FROM cache WHERE space = ? AND section = ?"
         found: list[Fields] = []
         with self._database.transaction() as sql:
-            for space, section, names in queries:
+            for space, section, names, span in queries:
+                value, cut = (_SPAN, (span[0] + 1, span[1] - span[0])) if span else (_WHOLE, ())
+                select = f"SELECT field, {value} FROM cache WHERE space = ? AND section = ?"
                 if names is None:
                     found.append(dict(sql.execute(select, (space, section))))
                 else:
-                    keys = ((space, section, name) for name in names)
+                    keys = ((*cut, space, section, name) for name in names)
                     rows = (sql.execute(f"{select} AND field = ?", key).fetchone() for key in keys)
                     found.append(dict(filter(None, rows)))
         return found

@@ -1,12 +1,14 @@
 """What entered and left the sets."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from rich.text import Text
 
-from stream_app.cli.terminal import counted, left_out, notes, say, table, text
+from stream_app.cli.terminal import counted, heading, left_out, notes, say, some, table, text
 from stream_app.client.renaming import renamings
+from stream_app.contract.decisions import Decisions
 from stream_app.contract.merging import size
 from stream_app.errors import quoted
 from stream_app.service.ports import Event
@@ -51,6 +53,24 @@ def print_changes(changes: Sequence[Mapping[str, Any]], everything: bool = False
     ]
     table(["Model", "Class", "Set", ">Size", "Entered", "Left"], rows)
     left_out(len(changes), len(shown), "changed sets", "--json has them all")
+
+
+def print_decisions(decisions: Decisions, everything: bool = False) -> None:
+    if not decisions:
+        return
+    when = f", {decisions.time}" if decisions.time else ""
+    heading(f"Version {decisions.version}", f"by {decisions.model}{when}")
+    rows = [
+        (
+            each["object"],
+            text("removed", "red") if each.get("removed") else each["decision"],
+            each["previous"],
+            some(each["possible"], len(each["possible"]), None if everything else 5) or None,
+        )
+        for each in islice(decisions, None if everything else _SETS_SHOWN)
+    ]
+    table(["Object", "Decision", "Previous", "Possible"], rows)
+    left_out(len(decisions), len(rows), "objects", "--json has them all")
 
 
 def print_outcome(outcome: Event, everything: bool = False) -> None:

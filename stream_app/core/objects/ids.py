@@ -30,6 +30,11 @@ _ORDINAL = re.compile(r"[1-9][0-9]{0,17}")
 _FEW_IDS = 32
 
 
+def ordinal(id: str) -> int:
+    """The number that a default id spells, or 0 for any other id."""
+    return int(id) if _ORDINAL.fullmatch(id) else 0
+
+
 class Ids:
     """The first `numbered` objects are "1", "2", … and take no memory; `named` follows them.
 
@@ -134,8 +139,7 @@ class Ids:
         """The position of each of these ids among the present objects, or ABSENT."""
         found = np.full(len(wanted), ABSENT)
         if self.numbered:
-            ordinals = [int(id) if _ORDINAL.fullmatch(id) else 0 for id in wanted.to_pylist()]
-            found = np.array(ordinals, np.int64) - 1
+            found = np.array(list(map(ordinal, wanted.to_pylist())), np.int64) - 1
             found[found >= self.numbered] = ABSENT
             found[~bit_at(present, found)] = ABSENT
         if self._named:

@@ -44,7 +44,8 @@ class Budget:
         held = ids.text, ids.bounds, state.population.labels, space.used_ids.room
         folded = (a for each in state.models.values() for a in (each.fold.sets, each.fold.tally))
         entries = len(state.structures) + len(state.population.classes)
-        size = sum(array.nbytes for array in (*held, *folded) if array is not None)
+        index = tracked.index.arrays.values() if tracked.index else ()
+        size = sum(array.nbytes for array in (*held, *folded, *index) if array is not None)
         size += tracked.held_bytes + _ENTRY_BYTES * entries
         self._usage[space.name] = tracked, used, size
         self.nbytes += size

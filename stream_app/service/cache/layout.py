@@ -7,6 +7,7 @@
     sizes             by structure: how many objects get its votes
     models            by name: its definition
     objects, tally    the pages of the population's arrays, and of each consensus model's votes
+    index             the pages of the table from ids to positions
     sets              one bitmap by model, side and class, and one of the objects present
     ids               the pages of the used command ids
     parts             by column, and by structure whose granules overlap: a `Part`
@@ -34,12 +35,13 @@ STAMP = "stamp"
 # Starts the stamp of a partition that is half way through a write in several steps.
 SAVING = b"saving:"
 STRUCTURES, SIZES, PARTS, IDS = "structures", "sizes", "parts", "ids"
-MODELS, OBJECTS, TALLY = "models", "objects", "tally"
+MODELS, OBJECTS, INDEX, TALLY = "models", "objects", "index", "tally"
 SUMMARY = (STRUCTURES, SIZES, PARTS, MODELS)
-PAGED = (OBJECTS, TALLY, IDS)
+PAGED = (OBJECTS, INDEX, TALLY, IDS)
 SECTIONS = (*SUMMARY, *PAGED, SETS)
 COLUMN, COUNTS = "column:", "counts:"
 PAGE_BYTES = 1 << 16
+ID_PRIME = 2**31 - 1
 HEAD, CHECKSUM, GRAVE = "space:", "checksum:", "deleted:"
 
 # By array: its NumPy type, such as "<u4", and then its shape.
@@ -77,6 +79,7 @@ class Head(TypedDict):
     shapes: dict[str, Shapes]
     classes: list[str]
     sizes: dict[str, list[list[int]]]
+    first_model: str
     voting: list[str]
     records: dict[str, Any]
     checksums: dict[str, str]

@@ -35,6 +35,7 @@ def head_of(space: VersionedSpace, shapes: dict[str, Shapes], checksums: dict[st
         shapes=shapes,
         classes=population.classes,
         sizes={name: model.sizes.tolist() for name, model in state.models.items()},
+        first_model=next(iter(state.models), ""),
         voting=state.voting,
         records={name: model.record for name, model in state.models.items() if model.record},
         checksums=checksums,

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NoReturn, cast
 
@@ -91,6 +91,22 @@ class CacheReader:
             fetched.fields[query.section] = fields
             fetched.sections[query.section] = self._checked(query, fields, checksum)
         return fetched
+
+    def spans(
+        self, name: str, queries: Sequence[Query], fits: Callable[[Head, list[Fields]], bool]
+    ) -> tuple[Head | None, list[bytes]]:
+        """The bytes asked for of each field. None if the head is not one that expects them all."""
+        own = [STAMP, layout.HEAD + name, layout.CHECKSUM + name]
+        directory, *found = self._read(own, list(queries))
+        if not self.stamp or self.stamp.startswith(layout.SAVING):
+            raise Stale
+        head = self._head(directory, name)
+        if head is None or "damaged" in head or not fits(head, found):
+            return None, []
+        for query, fields in zip(queries, found, strict=True):
+            if len(fields) != len(query.fields or ()):
+                self._distrust((name, query.section))
+        return head, [value for fields in found for value in fields.values()]
 
     def grave(self, name: str) -> bytes | None:
         field = graves.field_of(name)

@@ -10,8 +10,18 @@ from stream_app.core.change import Change
 from stream_app.core.kernels.bits import SIDES, Bits, Positions
 from stream_app.service.cache import arrays, layout, mapping
 from stream_app.service.cache.checksums import Section
-from stream_app.service.cache.layout import OBJECTS, PARTS, SETS, TALLY, Fetched, Part, Stored
-from stream_app.service.cache.pages import Pages, bytes_of, spans_of
+from stream_app.service.cache.id_index import IdIndex
+from stream_app.service.cache.layout import (
+    INDEX,
+    OBJECTS,
+    PARTS,
+    SETS,
+    TALLY,
+    Fetched,
+    Part,
+    Stored,
+)
+from stream_app.service.cache.pages import Pages, bytes_of, from_pages, spans_of
 from stream_app.service.cache.parts import Parts
 from stream_app.service.cache.reading import CacheReader
 from stream_app.service.cache.unsaved import Unsaved, together
@@ -33,6 +43,9 @@ class TrackedSpace:
         shapes = stored.head["shapes"] if stored else {}
         self._pages = {each: Pages(self._sections[each], shapes.get(each)) for each in layout.PAGED}
         self.parts = Parts(space.name, self._sections[PARTS], stored.parts() if stored else {})
+        self.index: IdIndex | None = None
+        if stored and INDEX in stored.fields:
+            self.index = IdIndex(**from_pages(shapes[INDEX], stored.fields[INDEX]))
         self._orders = {name: order for order, name in enumerate(space.state.structures)}
         if stored:
             self._orders = {name: entry["order"] for name, entry in stored.structures().items()}
@@ -98,6 +111,8 @@ class TrackedSpace:
         if unsaved.models:
             yield self._models_update(unsaved.models)
         if unsaved.has_objects:
+            if unsaved.joined or unsaved.left or not self.index:
+                yield self._index_update(unsaved)
             yield self._objects_update(unsaved)
         yield from self._fold_updates(unsaved)
         if self.space.used_ids.count > self._saved_ids:
@@ -125,6 +140,14 @@ class TrackedSpace:
             self._granule_bytes[name] = structure.nbytes
             if structure.relation.overlaps:
                 yield from self.parts.counts_updates(name, structure.granules.counts)
+
+    def _index_update(self, unsaved: Unsaved) -> Update:
+        population, changed = self.space.state.population, None
+        if self.index and self.index.has_room_for(population):
+            changed = self.index.follow(population, *map(together, (unsaved.joined, unsaved.left)))
+        else:
+            self.index = IdIndex.of(population)
+        return self._pages[INDEX].update(self.index.arrays, changed)
 
     def _objects_update(self, unsaved: Unsaved) -> Update:
         population = self.space.state.population

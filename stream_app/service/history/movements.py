@@ -15,7 +15,7 @@ from stream_app.service.versioned import VersionedSpace
 
 
 def diff(trail: Trail, start: int, end: int) -> Diff:
-    first, second = _mirror_at(trail, start), _mirror_at(trail, end)
+    first, second = mirror_at(trail, start), mirror_at(trail, end)
 
     def net(before: BitMap, after: BitMap) -> tuple[list[str], list[str]]:
         if first.numbering == second.numbering:
@@ -43,7 +43,7 @@ def diff(trail: Trail, start: int, end: int) -> Diff:
     )
 
 
-def _mirror_at(trail: Trail, version: int) -> Mirror:
+def mirror_at(trail: Trail, version: int) -> Mirror:
     trail.require_undeleted()
     mirror, (start, held) = Mirror(), past.restored(trail, trail.checkpoint_for(version))
     if held and not held.is_deleted:

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from stream_app.contract.decisions import Decision
 from stream_app.errors import DamagedLog, NotFound, Rebuilding, quoted
 from stream_app.service.cache import graves
 from stream_app.service.cache.layout import (
     IDS,
+    INDEX,
     OBJECTS,
     SECTIONS,
     SETS,
@@ -73,6 +75,13 @@ class Reader:
     def snapshot(self, space: str) -> "Snapshot":
         return _snapshot(*self._space(space, lambda cache: cache.space(space, _WITH_SETS)))
 
+    def decision(self, space: str, object: str | int, model: str | None) -> Decision:
+        from stream_app.core.analysis.explanation import wanted_id
+        from stream_app.service.cache.lookup import decision_of
+
+        id = wanted_id(object)
+        return self._space(space, lambda cache: decision_of(cache, space, id, model))[0]
+
     def unchecked(self, space: str) -> "tuple[Snapshot, Stored]":
         """A snapshot whose sets may have been altered, and the whole space as it is stored.
 
@@ -107,7 +116,7 @@ class Reader:
             from stream_app.service.history.trail import along
 
             return along(self._log, space, lambda trail: space_at(trail, version))
-        sections = [each for each in SECTIONS if each != IDS]
+        sections = [each for each in SECTIONS if each not in (IDS, INDEX)]
         stored, _ = self._space(space, lambda cache: cache.space(space, sections, with_parts=True))
         tracked = TrackedSpace.load(stored)
         tracked.take(tracked.parts.entries, Fetched(stored.fields, stored.sections), with_granules)
@@ -143,7 +152,7 @@ class Reader:
                     outcome = _attempt(read, cache_reader)
                     # The stamp that came with the data is the one that counts.
                     if (offset := horizon.offset_if_reached(cache_reader.stamp)) is not None:
-                        if isinstance(outcome, DamagedLog):
+                        if isinstance(outcome, DamagedLog | NotFound):
                             raise outcome
                         return outcome, offset
             except Stale:
@@ -164,11 +173,13 @@ class Reader:
         return None, 0
 
 
-def _attempt(read: Callable[[CacheReader], Found], cache_reader: CacheReader) -> Found | DamagedLog:
+def _attempt(
+    read: Callable[[CacheReader], Found], cache_reader: CacheReader
+) -> Found | DamagedLog | NotFound:
     try:
         return read(cache_reader)
-    except DamagedLog as damage:
-        return damage
+    except (DamagedLog, NotFound) as answer:
+        return answer
 
 
 def _snapshot(stored: Stored, offset: int) -> "Snapshot":

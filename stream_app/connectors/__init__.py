@@ -1,0 +1,1 @@
+"""Long-running bridges between a space and its users' own topics."""

@@ -184,14 +184,16 @@ class Reading:
         after: "When | Snapshot | None" = None,
         model: str | None = None,
         whole: bool = False,
+        any_model: bool = False,
     ) -> Subscription[Decisions]:
         """The same records, with those of each version together.
 
-        `whole` begins with every object also when `after` is given.
+        `whole` begins with every object also when `after` is given. `any_model` allows a model
+        that the space lacks.
         """
         from stream_app.client.subscribing import itself
 
-        return self._decisions(space, after, model, whole or after is None, itself)
+        return self._decisions(space, after, model, whole or after is None, itself, any_model)
 
     def audit(
         self,
@@ -229,16 +231,19 @@ class Reading:
         model: str | None,
         whole: bool,
         form: Callable[[Decisions], Iterable[Found]],
+        any_model: bool = False,
     ) -> Subscription[Found]:
         from stream_app.client import subscribing
 
-        subscribing.require_model(self.summary, space, model)
+        vet = partial(subscribing.require_model, self.summary, space, None if any_model else model)
 
         def start(trail: "Trail") -> Subscription[Found]:
             origin = trail.last_deleted if after is None else after
             with suppress(NotFound):
                 origin = self.snapshot(space) if after is None else after
-            return subscribing.decisions(trail, *self._start(space, origin), model, whole, form)
+            return subscribing.decisions(
+                trail, *self._start(space, origin), model, whole, form, vet
+            )
 
         return subscribing.opened(self._backend.log, space, start)
 

@@ -52,8 +52,9 @@ def decisions(
     model: str | None,
     whole: bool,
     form: "Callable[[Decisions], Iterable[Item]]",
+    vet: Callable[[], None],
 ) -> Subscription[Item]:
-    """`whole` begins with every object as it was at the start."""
+    """`whole` begins with every object. `vet` is called unless the model was there at the start."""
     from stream_app.contract.mirror import Mirror
     from stream_app.service.history.movements import mirror_at
     from stream_app.service.history.standing import Standing, mirror_of
@@ -63,6 +64,8 @@ def decisions(
         mirror = mirror_of(snapshot.approximations, after, summary["numbering"], summary["time"])
     else:
         mirror = Mirror() if after in (0, trail.last_deleted) else mirror_at(trail, after)
+    if model not in mirror.models:
+        vet()
     standing = Standing(trail.space, model, after, mirror)
     first = form(standing.everything()) if whole else ()
 

@@ -101,9 +101,11 @@ class Subscription(Generic[Item]):
             trail = Trail(self._log, self._space)
             if self._tail.offset >= trail.archive.cut:
                 raise
-            if self.again and not self._has_given:
+            try:
+                self._tail = trail.resumed(self._tail.offset)
+            except Gone:
+                if self._has_given or not self.again:
+                    raise
                 fresh = self.again()
                 self._tail, self._select, self._ready = fresh._tail, fresh._select, fresh._ready
                 self._has_given = bool(self._ready)
-                return
-            self._tail = trail.resumed(self._tail.offset)

@@ -12,6 +12,7 @@ from datetime import datetime
 from functools import partial
 from time import time
 from typing import NamedTuple
+from uuid import uuid4
 
 import orjson
 from prometheus_client import Counter, Gauge, Histogram
@@ -57,6 +58,7 @@ class _Progress(NamedTuple):
     log: str | None
     version: int
     write: int
+    run: str
 
 
 def publish(
@@ -67,58 +69,66 @@ def publish(
         raise BadInput(f"publish needs {needed}. In embedded mode, use watch --decisions.")
     with Reading(deployment) as client, closing(Connection(deployment)) as connection:
         try:
-            running.run(partial(_steps, client, KafkaLog(connection), space, topic, model), health)
+            running.run(
+                _Publication(client, KafkaLog(connection), space, topic, model).steps, health
+            )
         except Fenced:
             raise RoughstreamError(f"Another publish has taken over {topic}.") from None
 
 
-def _steps(
-    client: Reading, log: KafkaLog, space: str, name: str, model: str | None
-) -> Generator[None, None, None]:
-    require_model(client.summary, space, model)
-    publication = _Publication(client, KeyedTopic(log, name), space, model)
-    # A command with a wrong argument must not fence the copy that is running.
-    publication.reached(settled=True)
-    with closing(KeyedWriter(publication.topic)) as writer:
-        subscription, versions = publication.resumed()
-        while True:
-            publication.write(writer, versions)
-            yield
-            versions = subscription.poll(_WAIT_SECONDS)
-
-
 class _Publication:
-    def __init__(self, client: Reading, topic: KeyedTopic, space: str, model: str | None) -> None:
-        self._client, self.topic = client, topic
-        prefix = client.deployment.prefix
-        self._own = _Progress(prefix, space, topic.partitions, model, None, 0, 0)
+    _topic: KeyedTopic
 
-    def reached(self, settled: bool) -> int | None:
-        """The version that the topic is at, if it is sure to be of this log and model."""
-        found = [self._progress_in(each) for each in self.topic.last_records(settled)]
-        if latest := max(filter(None, found), key=lambda each: each.write, default=None):
-            self._own = self._own._replace(write=latest.write)
-        return (
-            latest.version if latest and all(found) and latest == self._at(latest.version) else None
-        )
+    def __init__(
+        self, client: Reading, log: KafkaLog, space: str, topic: str, model: str | None
+    ) -> None:
+        self._client, self._log, self._name = client, log, topic
+        self._own = _Progress(client.deployment.prefix, space, 0, model, None, 0, 0, uuid4().hex)
+        # The runs whose progress it may find once it has taken the topic over.
+        self._known: set[str] = set()
 
-    def resumed(self) -> tuple[Subscription[Decisions], list[Decisions]]:
+    def steps(self) -> Generator[None, None, None]:
+        self._topic = KeyedTopic(self._log, self._name)
+        self._own = self._own._replace(partitions=self._topic.partitions, log=None)
+        # Neither a wrong argument nor a copy that was replaced may fence the one that is running.
+        latest, _ = self._latest(settled=True)
+        if self._known and latest and latest.run not in self._known:
+            raise Fenced
+        if not (self._known or (latest and latest.model == self._own.model)):
+            require_model(self._client.summary, self._own.space, self._own.model)
+        with closing(KeyedWriter(self._topic)) as writer:
+            subscription, versions = self._resumed()
+            while True:
+                self._write(writer, versions)
+                yield
+                versions = subscription.poll(_WAIT_SECONDS)
+
+    def _latest(self, settled: bool) -> tuple[_Progress | None, bool]:
+        """And whether every partition with records says how far it is."""
+        found = [self._progress_in(each) for each in self._topic.last_records(settled)]
+        return max(filter(None, found), key=lambda each: each.write, default=None), all(found)
+
+    def _resumed(self) -> tuple[Subscription[Decisions], list[Decisions]]:
         """What is to come, and what to write first."""
-        space, model, name = self._own.space, self._own.model, self.topic.name
-        if (version := self.reached(settled=False)) is not None:
+        space, model, name = self._own.space, self._own.model, self._name
+        decisions = partial(self._client.decisions_by_version, space, model=model, any_model=True)
+        latest, is_sure = self._latest(settled=False)
+        self._known = {self._own.run, (latest or self._own).run}
+        if latest:
+            self._own = self._own._replace(write=latest.write)
+        if latest and is_sure and latest == self._at(latest.version)._replace(run=latest.run):
             with suppress(NotFound):
-                subscription = self._client.decisions_by_version(space, version, model)
+                subscription = decisions(version := latest.version)
                 logger.info("publishing %s to %s after version %d", quoted(space), name, version)
                 VERSION.set(version)
                 return subscription, []
-        told = self._told()
-        subscription = self._client.decisions_by_version(space, None, model)
+        told, subscription = self._told(), decisions()
         (whole,) = subscription.poll()
         state = "as it is now" if self._client.versions(space) else "which does not exist yet"
         logger.info("publishing %s, %s, to %s", quoted(space), state, name)
         return subscription, [whole.since(told) if told else whole]
 
-    def write(self, writer: KeyedWriter, versions: list[Decisions]) -> None:
+    def _write(self, writer: KeyedWriter, versions: list[Decisions]) -> None:
         """In one transaction, so that the topic only ever shows whole versions."""
         keys, values = list[bytes](), list[bytes | None]()
         for decisions in versions:
@@ -141,7 +151,7 @@ class _Publication:
 
     def _at(self, version: int) -> _Progress:
         if self._own.log is None:
-            log = self.topic.log
+            log = self._log
             self._own = self._own._replace(log=log.identity(log.home(key_of(self._own.space))))
         return self._own._replace(version=version)
 
@@ -151,7 +161,7 @@ class _Publication:
 
     def _progress_in(self, record: Record) -> _Progress | None:
         """Kafka's cleaner may have taken the record that had it."""
-        own, name = self._own, self.topic.name
+        own, name = self._own, self._name
         try:
             if PROGRESS not in record.headers:
                 return None
@@ -170,7 +180,7 @@ class _Publication:
 
     def _told(self) -> dict[str, Outlook]:
         told = dict[bytes | None, Outlook]()
-        for record in self.topic.records():
+        for record in self._topic.records():
             self._progress_in(record)
             try:
                 if not record.value:
@@ -187,6 +197,5 @@ class _Publication:
     def _foreign(self, record: Record) -> BadInput:
         place = f"partition {record.partition}, offset {record.offset}"
         return BadInput(
-            f"{self.topic.name} holds a record that publish did not write, at {place}. "
-            "Name a new topic."
+            f"{self._name} holds a record that publish did not write, at {place}. Name a new topic."
         )

@@ -89,6 +89,22 @@ def test_a_renumbering_changes_no_record_and_a_missed_version_is_an_error(client
         client.decisions(space, 3)
 
 
+@embedded_only
+def test_a_quiet_stream_passes_a_compaction_and_a_late_one_a_removed_model(client, space):
+    ward(client, space)
+    quiet = client.decisions(space, 2)
+    client.put_model(space, "own", kind="pessimistic")
+    assert list(quiet.drain()) == []
+    client.create("neighbour", [1], 0)
+    client.compact(0)
+    client.upsert(space, [{"object": "new"}])
+    assert [each["object"] for each in quiet.drain()] == ["new"]
+    client.remove_model(space, "own")
+    assert set(map(outlook, client.decisions(space, 4, "own").drain())) == {(None, ())}
+    with pytest.raises(NotFound, match="no model 'owm'"):
+        client.decisions(space, 4, "owm")
+
+
 def test_a_name_that_is_not_there_is_said(client, space):
     with pytest.raises(NotFound, match="no space"):
         client.decision(space, "p0")

@@ -95,16 +95,33 @@ def test_it_writes_only_what_differs_after_a_deletion_or_for_another_model(
 
 
 @pytest.mark.slow
-def test_a_topic_that_is_made_again_is_filled_again(client, space, publishing, admin):
-    ward(client, space)
+@pytest.mark.parametrize("changed", ["ann", "cy"], ids=["used partition", "empty partition"])
+def test_a_topic_that_is_made_again_is_filled_again(client, space, publishing, admin, changed):
+    assert len(set(partitions_of([b"ann", b"bo", b"cy"], 8))) == 3
+    client.create(space, ["x", "y"], 0, ["ann", "bo"])
     with publishing() as process:
-        written(client, space, process, 2)
+        written(client, space, process, 1)
         admin.delete_topics([space])[space].result()
         eventually(lambda: space not in admin.list_topics(timeout=60).topics)
         topic = NewTopic(space, 8, config={"cleanup.policy": "compact"})
         admin.create_topics([topic])[space].result()
-        client.remove_objects(space, ["p0"])
-        assert len(folded(written(client, space, process, 3))) == 7
+        client.upsert(space, [{"object": changed, "remove": changed == "ann"}])
+        told = folded(written(client, space, process, 2))
+        assert sorted(told) == client.snapshot(space).objects
+
+
+@pytest.mark.slow
+def test_it_outlives_its_model_but_not_a_change_of_partitions(client, space, publishing, admin):
+    ward(client, space)
+    client.put_model(space, "own", kind="pessimistic")
+    with publishing("--model", "own") as process:
+        assert folded(written(client, space, process, 3))["p1"] == ("ill", ("ill",))
+    client.remove_model(space, "own")
+    with publishing("--model", "own") as process:
+        assert set(folded(written(client, space, process, 4)).values()) == {(None, ())}
+        admin.create_partitions([NewPartitions(space, 9)])[space].result()
+        eventually(lambda: not process.running)
+        assert "had 8 partitions and now has 9" in process.log_file.read_text()
 
 
 @pytest.mark.slow
@@ -131,5 +148,3 @@ def test_a_wrong_topic_is_refused_and_left_as_it_is(client, space, publishing, e
         assert "no model 'learnt'" in refusal(space, space, "--model", "learnt")
         client.remove_objects(space, ["p0"])
         assert len(folded(written(client, space, running, 3))) == 7
-    admin.create_partitions([NewPartitions(space, 9)])[space].result()
-    assert "had 8 partitions and now has 9" in refusal(space, space)

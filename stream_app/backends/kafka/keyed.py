@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import repeat
+from operator import lt
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from stream_app.service.ports import Record
 
 Header = tuple[str, bytes]
 
+_CHECK_SECONDS = 10
+
 
 class KeyedTopic:
     """It is created if need be."""
@@ -32,6 +36,11 @@ class KeyedTopic:
             raise BadInput(f"{name} is one of Roughstream's own topics. Choose another.")
         self.log, self.name = log, name
         self.partitions = log.connection.ask(self._ensure)
+
+    def ends(self) -> list[int]:
+        """Of the partitions that it has now."""
+        partitions = range(self.log.connection.ask(self._ensure))
+        return [self.log.end(self.name, each, settled=False) for each in partitions]
 
     def last_records(self, settled: bool) -> list[Record]:
         """Of each partition that has one."""
@@ -66,8 +75,8 @@ class KeyedWriter(Transactions):
         connection = topic.log.connection
         super().__init__(connection, f"{connection.deployment.prefix}.publish-{topic.name}")
         self._topic = topic
-        self._ends = [topic.log.end(topic.name, each, False) for each in range(topic.partitions)]
-        self._receipts: list[Any] = []
+        self._ends, self._receipts = topic.ends(), list[Any]()
+        self._next_check = time.monotonic() + _CHECK_SECONDS
 
     def write(self, keys: list[bytes], values: list[bytes | None], header: Header) -> None:
         """The last record for each partition gets the header. Nothing shows until `finish`."""
@@ -80,8 +89,16 @@ class KeyedWriter(Transactions):
             own = map(keys.__getitem__, rows), map(values.__getitem__, rows)
             shares[partition] = zip(*own, headers, strict=True)
         self.run(partial(self._send, shares))
+        # An offset cannot show that a partition which was empty is of another topic now.
+        if not all(self._ends[partition] for partition in shares):
+            self._next_check = 0
 
     def finish(self) -> None:
+        """Commit what was written, if the topic is still the one that it was meant for."""
+        if time.monotonic() > self._next_check:
+            self._next_check, ends = time.monotonic() + _CHECK_SECONDS, self._topic.ends()
+            if len(ends) != len(self._ends) or any(map(lt, ends, self._ends)):
+                raise self._changed()
         if self._receipts:
             self.run(self._commit)
 
@@ -96,9 +113,12 @@ class KeyedWriter(Transactions):
         receipts, self._receipts = self._receipts, []
         for receipt in await asyncio.gather(*(_noted(each, progress) for each in receipts)):
             if receipt.offset < self._ends[receipt.partition]:
-                raise Unconfirmed(f"{self._topic.name} has lost records, or was made again")
+                raise self._changed()
             self._ends[receipt.partition] = receipt.offset + 1
         await self.commit()
+
+    def _changed(self) -> Unconfirmed:
+        return Unconfirmed(f"{self._topic.name} has lost records or gained partitions")
 
 
 async def _noted(receipt: Any, progress: Progress) -> Any:

@@ -145,14 +145,14 @@ def test_it_names_a_model_that_still_knows_an_erased_value(client, space):
 
 
 @embedded_only
-def test_it_needs_data_and_mends_the_cache_itself(client, space):
+def test_it_needs_data_and_leaves_mended_harm_to_the_cache_for_the_auditor(client, space):
     with pytest.raises(NotFound, match="nothing to compact"):
         client.compact(0)
     ward(client, space)
     Tampering(client, space).alter("structures", "fever", None)
-    with Client(client.deployment) as other, pytest.raises(DamagedLog, match="lost or altered"):
-        other.compact(0)
-    assert client.compact(0)["spaces"] == [{"space": space, "versions": 1, "oldest": 2}]
+    with Client(client.deployment) as other:
+        assert other.compact(0)["spaces"] == [{"space": space, "versions": 1, "oldest": 2}]
+    assert [each["section"] for each in client.audit(space)["rebuilds"]] == ["structures"]
 
 
 @embedded_only
@@ -275,15 +275,6 @@ def test_of_two_compactions_at_once_the_later_gives_way(client, space, monkeypat
     with pytest.raises(Unavailable, match="another compaction"):
         client.compact(0)
     assert client.audit(space, repair=True)["oldest"] == 3
-
-
-@embedded_only
-def test_mended_harm_to_the_cache_stops_nothing_and_is_left_for_the_auditor(client, space):
-    ward(client, space)
-    Tampering(client, space).lose_section("sizes")
-    client.summary(space)
-    assert client.compact(0)["spaces"] == [{"space": space, "versions": 1, "oldest": 2}]
-    assert [each["section"] for each in client.audit(space)["rebuilds"]] == ["sizes"]
 
 
 def test_a_damaged_space_stops_it_until_it_is_deleted(client, space):

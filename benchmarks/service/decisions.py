@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import redis
@@ -34,10 +33,10 @@ class _Publishing(Worker):
         return [sys.executable, "-m", "stream_app", *command, "--health", self.address]
 
 
-def _create(client: Client, space: str, objects: int, encoding: Literal["ids", "roaring"]) -> None:
+def _create(client: Client, space: str, objects: int) -> None:
     """Adding the column `_telling` then decides half of the objects."""
     ids = [f"customer-{number}" for number in range(objects)]
-    client.create(space, np.arange(objects) % 2, 0, ids, ["optimistic"], encoding=encoding)
+    client.create(space, np.arange(objects) % 2, 0, ids, ["optimistic"], encoding="roaring")
     client.add(space, "nothing", np.zeros(objects, np.int8))
 
 
@@ -47,15 +46,13 @@ def _telling(objects: int) -> np.ndarray:
 
 def publishing(cluster: Cluster, objects: int, turns: int) -> None:
     print(f"From the outcome of a column that moves {objects // 2:,} objects to their records")
-    for encoding in ("roaring", "ids"):
-        with ours(cluster) as service, tempfile.TemporaryDirectory() as folder:
-            deployment = Deployment.from_environment(service.environment)
-            with Client(deployment) as client, closing(Connection(deployment)) as connection:
-                _create(client, "s", objects, encoding)
-                with _Publishing(service.environment):
-                    seconds = _race(client, KafkaLog(connection), objects, turns, Path(folder))
-        print(f"  {encoding:8} publish {seconds[0]:.2f} s, kcat {seconds[1]:.2f} s", end=" ")
-        print(f"({seconds[0] / seconds[1]:.1f}x the time)")
+    with ours(cluster) as service, tempfile.TemporaryDirectory() as folder:
+        deployment = Deployment.from_environment(service.environment)
+        with Client(deployment) as client, closing(Connection(deployment)) as connection:
+            _create(client, "s", objects)
+            with _Publishing(service.environment):
+                own, peer = _race(client, KafkaLog(connection), objects, turns, Path(folder))
+    print(f"  publish {own:.2f} s, kcat {peer:.2f} s ({own / peer:.1f}x the time)")
 
 
 def _race(client: Client, log: KafkaLog, objects: int, turns: int, folder: Path) -> list[float]:
@@ -111,7 +108,7 @@ def lookups(cluster: Cluster, sizes: tuple[int, int]) -> None:
         redis.Redis.from_url(cluster.redis.url) as server,
     ):
         for client, size in ((each, size) for each in (embedded, remote) for size in sizes):
-            _create(client, str(size), size, "roaring")
+            _create(client, str(size), size)
             client.add(str(size), "telling", _telling(size))
         keys = [f"{{{remote.deployment.prefix}:{each}}}" for each in range(PARTITIONS)]
         script = server.register_script(_SCRIPT.read_text())

@@ -68,6 +68,14 @@ def test_it_writes_every_object_and_then_each_change_once_through_a_kill(client,
         assert message.partition() == (murmur2(message.key()) & 0x7FFFFFFF) % 8
 
 
+@pytest.mark.slow
+def test_records_that_fill_many_batches_all_arrive(client, space, publishing):
+    ids = [f"{number:0400}" for number in range(40_000)]
+    client.create(space, [None] * len(ids), 0, ids, encoding="roaring")
+    with publishing() as process:
+        assert sorted(folded(written(client, space, process, 1))) == ids
+
+
 def test_a_second_copy_takes_over_and_a_deleted_space_leaves_tombstones(client, space, publishing):
     with publishing() as first, publishing() as second:
         ward(client, space)

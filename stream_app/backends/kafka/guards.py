@@ -114,7 +114,7 @@ def _losses(log: KafkaLog, partition: int) -> Iterator[str]:
     for stream, start in starts.items():
         if start > root.starts[stream]:
             gone = f"the first {start:,} offsets of {getattr(names, stream)} have been deleted"
-            yield gone + ", which is more than compact deleted" * bool(root.starts[stream])
+            yield gone + ", which is more than compact deleted" * bool(root.base)
     for topic, address in ((names.checkpoints, root.catalog), (names.bases, root.base)):
         if address and log.end(topic, partition, settled=False) <= address[-1]:
             yield f"{topic} has lost records that were written"

@@ -67,7 +67,7 @@ class Producer(AIOKafkaProducer):  # type: ignore[misc]
     async def send_many(
         self, topic: str, partition: int, rows: Iterable[Row], progress: Progress
     ) -> list[Any]:
-        """Receipts by batch. `send` would make a future for each record, at ten times the cost."""
+        """Receipts by batch. `send` would make a future for each record."""
         receipts, now = [], int(1000 * time.time())
         batch = self.create_batch()
         for key, value, headers in rows:

@@ -56,7 +56,7 @@ class Mirror:
         if event.get("type") == "checkpoint" or not self.version:
             self._start_again(numbering)
         self.version, self.time = event["version"], event.get("time")
-        self.models = list(event["measures"]["models"])
+        self.models = list(event.get("measures", {}).get("models", ()))
         if numbering != self.numbering:
             raise DamagedLog(f"the event for version {self.version} has another numbering")
         for listed in event.get("objects_added", ()):

@@ -28,7 +28,7 @@ class _App(FastAPI):
         adapters["DecisionChange"] = TypeAdapter(DecisionChange)
         for name, adapter in adapters.items():
             schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
-            components["schemas"] = schema.pop("$defs") | components["schemas"] | {name: schema}
+            components["schemas"] = schema.pop("$defs", {}) | components["schemas"] | {name: schema}
         for path in document["paths"].values():
             for operation in path.values():
                 stream = operation["responses"]["200"]["content"].get("text/event-stream", {})

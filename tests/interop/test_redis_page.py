@@ -35,6 +35,8 @@ def test_the_reads_give_what_is_shown(environment, wire, client):
         "numbering": 0,
         "last_deleted": 0,
         "classes": ["ill", "well"],
+        "first_model": "optimistic",
+        "time": client.summary("ward 7")["time"],
         "sizes": {"optimistic": [[2, 1], [2, 1], [2, 1]]},
     }
 
@@ -56,7 +58,9 @@ def test_readers_keys_are_listed_and_whole_sets_read_as_described(environment, c
     with redis.from_url(environment["ROUGHSTREAM_REDIS"]) as server:
         unlisted = {tag, *map(bytes.decode, server.keys(f"{start}:*"))}
         for key, kind, *_ in (row for row in table(PAGE, "Key") if row[-1] == "Readers"):
-            rest = re.sub("MODEL|SIDE|CLASS|N", ".+", key.strip("`").partition("SPACE")[2])
+            rest = re.sub(
+                "MODEL|SIDE|CLASS|ARRAY|OFFSET|N", ".+", key.strip("`").partition("SPACE")[2]
+            )
             pattern = re.escape(start) + rest if rest else re.escape(tag)
             matches = {each for each in unlisted if re.fullmatch(pattern, each)}
             assert {server.type(each).decode() for each in matches} == {kind}

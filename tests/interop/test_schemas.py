@@ -147,7 +147,8 @@ def test_chunks_and_forwards_are_described(wire):
 
 def test_the_topics_have_the_settings_in_their_bindings(environment):
     admin = AdminClient({"bootstrap.servers": environment["ROUGHSTREAM_KAFKA"]})
-    for channel in load("asyncapi.json")["channels"].values():
+    # Users name the topic of decisions, so it has no address.
+    for channel in (each for each in load("asyncapi.json")["channels"].values() if each["address"]):
         (answer,) = admin.describe_configs([ConfigResource("topic", channel["address"])]).values()
         for name, value in channel["bindings"]["kafka"]["topicConfiguration"].items():
             expected = ",".join(value) if isinstance(value, list) else str(value)

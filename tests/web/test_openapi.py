@@ -8,7 +8,7 @@ from schemathesis.specs.openapi.checks import positive_data_acceptance
 
 TABLE = b"p,q,class\n" + b"red,1.5,a\nblue,2.5,b\n" * 4
 # These never end; test_streams.py covers them.
-STREAMS = ("/events", "/feed")
+STREAMS = ("/events", "/feed", "/decisions")
 
 
 def aim(case):

@@ -60,4 +60,4 @@ class Follower:
 
 
 def _positions(bitmap: str) -> Positions:
-    return np.array(roaring.decode(bitmap).to_array(), np.int64)
+    return roaring.array_of(roaring.decode(bitmap)).astype(np.int64)

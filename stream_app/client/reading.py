@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -238,12 +237,12 @@ class Reading:
         vet = partial(subscribing.require_model, self.summary, space, None if any_model else model)
 
         def start(trail: "Trail") -> Subscription[Found]:
-            origin = trail.last_deleted if after is None else after
-            with suppress(NotFound):
+            try:
                 origin = self.snapshot(space) if after is None else after
-            return subscribing.decisions(
-                trail, *self._start(space, origin), model, whole, form, vet
-            )
+            except NotFound:
+                origin = trail.last_deleted
+            place = self._start(space, origin)
+            return subscribing.decisions(trail, *place, model, whole, form, vet)
 
         return subscribing.opened(self._backend.log, space, start)
 

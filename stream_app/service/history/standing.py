@@ -12,6 +12,7 @@ from stream_app.contract.decisions import Decisions, Outlook
 from stream_app.contract.mirror import Mirror, SetName
 from stream_app.core.approximation.sets import Approximations, accepted
 from stream_app.core.kernels.bits import SIDES, UPPER, positions_of
+from stream_app.core.kernels.roaring import to_bitmap
 from stream_app.service.history.outcomes import require_next
 from stream_app.service.history.replay import blaming_the_log
 from stream_app.service.ports import Event
@@ -101,7 +102,7 @@ class Standing:
 def mirror_of(held: Approximations, version: int, numbering: int, time: str | None) -> Mirror:
     mirror, present = Mirror(), positions_of(held.present)
     sets = {
-        (model, label, side): roaring.bitmap_of(positions_of(bits))
+        (model, label, side): to_bitmap(bits)
         for model, sides in held.sets.items()
         for side, classes in zip(SIDES, sides, strict=True)
         for label, bits in zip(held.classes, classes, strict=True)
